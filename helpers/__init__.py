@@ -1,0 +1,1 @@
+"""A0 Self-Improvement. Start reading at `lifecycle/runner.py`."""

@@ -1,0 +1,1 @@
+"""Content-free facts about what happened in chats."""
