@@ -1,0 +1,1 @@
+"""The rules that may be added to the system prompt, and the profiles made of them."""
