@@ -1,0 +1,20 @@
+"""What a search proposes, and which engine it came from."""
+
+from enum import StrEnum
+
+from ..evidence.kinds import Kind
+from ..guidance.profile import Profile
+from ..values import Value
+
+
+class Engine(StrEnum):
+    HEURISTIC = "heuristic"
+    PREDICT = "predict"
+    RLM = "rlm"
+    GEPA = "gepa"
+
+
+class Candidate(Value):
+    profile: Profile
+    targets: tuple[Kind, ...]  # the mistakes that it is meant to reduce
+    engine: Engine

@@ -1,0 +1,59 @@
+"""Patterns in the safe view. Counts give the plain ones; a model may suggest others, which are checked."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from ..evidence.kinds import Blame, Kind
+from ..evidence.summary import SafeView, StepView, ToolName
+from ..values import Value
+
+RECURRING = 3  # messages
+T = TypeVar("T")
+
+
+class Finding(Value):
+    kind: Kind
+    tool: ToolName | None = None  # it is confined to this tool
+    after: Kind | None = None  # the failure before it is of this kind
+    subordinate: bool = False  # it is confined to subordinate agents
+
+    def occurs_in(self, message: Sequence[StepView]) -> bool:
+        failures = [step for step in message if step.kind]
+        return any(
+            step.kind is self.kind
+            and self.tool in (None, step.tool)
+            and self.after in (None, before)
+            and (step.depth > 0 or not self.subordinate)
+            for before, step in zip([None, *(step.kind for step in failures)], failures, strict=False)
+        )
+
+    def messages(self, view: SafeView) -> int:
+        return sum(map(self.occurs_in, view.messages))
+
+
+def counted(view: SafeView) -> list[Finding]:
+    """The recurring mistakes, most frequent first, once for each tool with which they recur."""
+    kinds = _recurring([step.kind for step in message] for message in view.messages)
+    return [
+        Finding(kind=kind, tool=tool)
+        for kind in kinds
+        if kind and kind.blame is Blame.MISTAKE
+        for tool in _recurring([s.tool for s in message if s.kind is kind] for message in view.messages)
+        or [None]
+    ]
+
+
+def confirmed(suggested: Iterable[Finding], view: SafeView) -> list[Finding]:
+    """Those that recur and hold for at least half of the messages with their mistake."""
+    return [
+        finding
+        for finding in dict.fromkeys(suggested)
+        if finding.kind.blame is Blame.MISTAKE
+        and finding.messages(view) >= max(RECURRING, Finding(kind=finding.kind).messages(view) / 2)
+    ]
+
+
+def _recurring(messages: Iterable[Iterable[T]]) -> list[T]:
+    seen = Counter(each for message in messages for each in dict.fromkeys(message))
+    return [each for each, count in seen.most_common() if count >= RECURRING]
