@@ -1,7 +1,7 @@
 """Patterns in the safe view. Counts give the plain ones; a model may suggest others, which are checked."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from ..evidence.kinds import Blame, Kind
@@ -19,17 +19,25 @@ class Finding(Value):
     subordinate: bool = False  # it is confined to subordinate agents
 
     def occurs_in(self, message: Sequence[StepView]) -> bool:
-        failures = [step for step in message if step.kind]
         return any(
-            step.kind is self.kind
-            and self.tool in (None, step.tool)
-            and self.after in (None, before)
-            and (step.depth > 0 or not self.subordinate)
-            for before, step in zip([None, *(step.kind for step in failures)], failures, strict=False)
+            failure.kind is self.kind
+            and self.tool in (None, failure.tool)
+            and self.after in (None, failure.after)
+            and (failure.subordinate or not self.subordinate)
+            for failure in failures(message)
         )
 
     def messages(self, view: SafeView) -> int:
         return sum(map(self.occurs_in, view.messages))
+
+
+def failures(message: Sequence[StepView]) -> Iterator[Finding]:
+    """Each failed step, with all that a finding can say about it."""
+    before = None
+    for step in message:
+        if step.kind:
+            yield Finding(kind=step.kind, tool=step.tool, after=before, subordinate=step.depth > 0)
+            before = step.kind
 
 
 def counted(view: SafeView) -> list[Finding]:
