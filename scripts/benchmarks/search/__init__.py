@@ -1,0 +1,1 @@
+"""Compares ways of finding guidance, on simulated agents."""
