@@ -1,0 +1,100 @@
+import random
+
+import pytest
+
+from usr.plugins.dspy_rlm.helpers.evidence.kinds import Kind
+from usr.plugins.dspy_rlm.helpers.replay.case import Partition, written
+from usr.plugins.dspy_rlm.helpers.replay.comparison import Comparison, compare
+from usr.plugins.dspy_rlm.helpers.replay.drills import drills
+from usr.plugins.dspy_rlm.helpers.replay.model import Outage
+
+BY_REQUEST = {case.request: case for partition in Partition for case in drills(partition)}
+BY_ID = {case.id: case for case in BY_REQUEST.values()}
+
+
+@pytest.fixture
+def agent(scripted):
+    """A model that solves a case wherever `able(guidance, case)` holds."""
+
+    def model(able, **options):
+        def reply(guidance, turns):
+            case = BY_REQUEST[turns[0].text]
+            step = len(turns) // 2 - len(case.history)
+            if step == 0 and not able(guidance, case):
+                return '{"tool_name": "zebra", "tool_args": {}}'
+            return written((*case.steps, case.check)[step].example)
+
+        return scripted(reply, **options)
+
+    return model
+
+
+def run(model, target=Kind.UNKNOWN_TOOL, candidate="new", tolerance=0.1):
+    return compare(candidate, "", [target], model, sample_size=6, tolerance=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("able", "disposition", "reason"),
+    [
+        (lambda guidance, case: guidance or not case.kinds, "promotion_ready", "replay_improved"),
+        (lambda guidance, case: True, "promotion_ready", "replay_no_harm"),
+        (lambda guidance, case: False, "promotion_ready", "replay_no_harm"),
+        (lambda guidance, case: not guidance or not case.kinds, "rejected", "replay_regression"),
+        (lambda guidance, case: bool(guidance) == bool(case.kinds), "rejected", "control_regression"),
+    ],
+)
+def test_only_harm_bars_a_candidate(able, disposition, reason, agent):
+    report = run(agent(able))
+    assert (report.disposition, report.reason) == (disposition, reason)
+
+
+def test_a_target_without_cases_has_no_baseline_but_still_faces_the_controls(agent):
+    report = run(agent(lambda guidance, case: True), Kind.MCP_ERROR)
+    assert (report.disposition, report.reason) == ("review_only", "missing_baseline")
+    assert run(agent(lambda guidance, case: not guidance), Kind.MCP_ERROR).reason == "control_regression"
+
+
+def test_the_tolerance_decides_on_a_single_loss(agent):
+    model = agent(lambda guidance, case: not guidance or case.family != "command_as_tool")
+    assert run(model, tolerance=0.1).disposition == "rejected"
+    assert run(model, tolerance=0.2).disposition == "promotion_ready"
+
+
+def test_the_report_names_its_cases_and_holds_no_content(agent):
+    model = agent(lambda guidance, case: guidance)
+    report = run(model)
+    cases = [BY_ID[name] for name in report.cases]
+    assert [case.partition for case in cases] == [Partition.CONTROL] * 3 + [Partition.HOLDOUT] * 6
+    assert len({case.family for case in cases}) == 9
+    assert all(Kind.UNKNOWN_TOOL in case.kinds for case in cases[3:])
+    assert {turns[0].text for _, turns in model.asked} == {case.request for case in cases}
+    assert "zebra" not in report.canonical()
+    assert Comparison.model_validate_json(report.canonical()) == report == run(model)
+
+
+def test_cases_that_need_a_missing_tool_are_left_out(agent):
+    model = agent(lambda guidance, case: True, tools=("code_execution_tool", "response"))
+    assert run(model, Kind.PATCH_WITHOUT_READ).reason == "missing_baseline"
+
+
+@pytest.mark.parametrize("error", [Outage, KeyboardInterrupt])
+def test_an_outage_or_a_refused_call_yields_no_report(error, agent):
+    def able(guidance, case):
+        if len(model.asked) > 10:
+            raise error
+        return True
+
+    model = agent(able)
+    with pytest.raises(error):
+        run(model)
+
+
+def test_a_noisy_model_seldom_loses_a_harmless_rule_and_seldom_keeps_a_harmful_one(agent):
+    chance = random.Random(0)
+
+    def rejected(with_rule):
+        model = agent(lambda guidance, case: chance.random() < (with_rule if guidance else 0.9))
+        return sum(run(model, candidate=f"rule {n}").disposition == "rejected" for n in range(200))
+
+    assert rejected(0.9) <= 20
+    assert rejected(0.3) >= 180
