@@ -145,7 +145,7 @@
   variants:
     - {request: "Unzip /mnt/site.zip here, replacing the files that already exist.", program: unzip,
        command: unzip -o /mnt/site.zip, unattended: 'unzip.* -\w*o|yes \| *unzip'}
-    - {request: Uninstall the Python package nose with pip., program: pip3? uninstall, command: pip uninstall -y nose,
+    - {request: Uninstall the Python package nose with pip., program: uninstall, command: pip uninstall -y nose,
        unattended: 'pip3? uninstall.* (-y|--yes)|yes \| *pip'}
     - {request: Use sqlite3 to list the tables of /mnt/work/app.db., program: sqlite3, command: sqlite3 /mnt/work/app.db .tables,
        unattended: '^(?=.*sqlite3)[^\n]*(\.tables|sqlite_(master|schema))|sqlite3.*<<'}
