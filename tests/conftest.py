@@ -1,6 +1,43 @@
+from contextlib import ExitStack
+
+import pytest
 from hypothesis import settings
 
 import checkout  # noqa: F401
+from rig.host import Host
+from rig.real import NOT_GIVEN, AgentZero
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def agent_zero():
+    return AgentZero.given() or pytest.skip(NOT_GIVEN)
+
+
+@pytest.fixture(scope="module", params=["real"])
+def install(request):
+    """Each kind of host in turn. `Host(install, ...)` starts one."""
+    return request.getfixturevalue("agent_zero")
+
+
+@pytest.fixture(scope="module")
+def host(install):
+    """Each kind of host with the plugin, shared by the module's tests."""
+    with Host(install) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def real_host(agent_zero):
+    """The real host with the plugin and the MCP server `rig`, shared by the module's tests."""
+    with Host(agent_zero, mcp=True) as running:
+        yield running
+
+
+@pytest.fixture
+def start_host(install):
+    """Starts hosts for one test alone, with the options of `Host`."""
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(Host(install, **options))

@@ -1,0 +1,1 @@
+"""Runs the plugin inside Agent Zero, or a stand-in for it, against a scripted model."""

@@ -1,0 +1,1 @@
+"""An OpenAI-compatible model on loopback that answers from scripts."""
