@@ -6,6 +6,7 @@ from hypothesis import settings
 import checkout  # noqa: F401
 from rig.host import Host
 from rig.real import NOT_GIVEN, AgentZero
+from rig.standin.launch import StandIn
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -16,10 +17,10 @@ def agent_zero():
     return AgentZero.given() or pytest.skip(NOT_GIVEN)
 
 
-@pytest.fixture(scope="module", params=["real"])
+@pytest.fixture(scope="module", params=["stand-in", "real"])
 def install(request):
     """Each kind of host in turn. `Host(install, ...)` starts one."""
-    return request.getfixturevalue("agent_zero")
+    return StandIn() if request.param == "stand-in" else request.getfixturevalue("agent_zero")
 
 
 @pytest.fixture(scope="module")

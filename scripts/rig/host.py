@@ -21,6 +21,7 @@ from rig.model.scripts import NOTES
 from rig.model.server import Exchange, Model
 from rig.process import Process, free_port
 from rig.real import AgentZero, write
+from rig.standin.launch import StandIn
 
 T = TypeVar("T")
 PLUGIN = "dspy_rlm"
@@ -56,7 +57,7 @@ class Host:
 
     def __init__(
         self,
-        install: AgentZero,
+        install: AgentZero | StandIn,
         *,
         plugin: bool = True,
         settings: Json | None = None,
@@ -66,6 +67,8 @@ class Host:
         environment: Mapping[str, str] = {},
     ) -> None:
         self.kind = "real" if isinstance(install, AgentZero) else "stand-in"
+        if self.kind == "stand-in" and (mcp or api_mode != "chat"):
+            raise ValueError("MCP and the Responses API need a real Agent Zero.")
         self._scratch = tempfile.TemporaryDirectory(prefix="rig-", ignore_cleanup_errors=True)
         self.home = Path(self._scratch.name).resolve()
         self.root = self.home / "a0"
@@ -255,6 +258,10 @@ class Host:
         code = f"[e for e in __import__('rig_probe').trace if {chat!r} in (None, e.get('chat'))]"
         entries: list[Json] = self.run(code)
         return entries
+
+    def notifications(self) -> list[Json]:
+        items: list[Json] = self.post("notifications_history")["notifications"]
+        return items
 
     def log(self) -> str:
         return self.process.log.read_text(encoding="utf-8", errors="replace")

@@ -54,6 +54,8 @@ def learner(prompt: Prompt) -> Reply | None:
     """Reads a file and answers, but first invents a tool on some messages."""
     if not prompt.from_agent:
         return None
+    if "Nudged" in prompt.message:
+        return answer()
     if "text_editor:read" in prompt.system:  # as Agent Zero v1 spells it
         read = call("text_editor:read", path=NOTES)
     else:

@@ -1,0 +1,82 @@
+"""The model layer: chat completions over HTTP, with LiteLLM's names for errors."""
+
+import asyncio
+import json
+import os
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from typing import Any
+from urllib.parse import urlsplit
+
+URL = os.environ["RIG_MODEL_URL"]
+ATTEMPTS = 3
+ERROR_NAMES = {
+    400: "BadRequestError",
+    401: "AuthenticationError",
+    429: "RateLimitError",
+    500: "InternalServerError",
+    503: "ServiceUnavailableError",
+}
+ROLES = {"system": "system", "human": "user", "ai": "assistant"}
+
+
+@dataclass
+class PromptMessage:
+    """Shaped like a LangChain message."""
+
+    type: str
+    content: str
+
+
+class ChatModel:
+    def __init__(self, config: dict[str, Any]) -> None:
+        self.name = config["name"]
+        self.model_name = f"openai/{self.name}"
+        self.kwargs = {"api_base": URL, **config["kwargs"]}
+
+    async def unified_call(
+        self, system_message: str = "", user_message: str = "", messages: list[Any] | None = None, **_: Any
+    ) -> tuple[str, str]:
+        turns = [{"role": ROLES[message.type], "content": message.content} for message in messages or []]
+        if system_message:
+            turns.insert(0, {"role": "system", "content": system_message})
+        if user_message:
+            turns.append({"role": "user", "content": user_message})
+        request = json.dumps({"model": self.name, "messages": turns})
+        for _attempt in range(ATTEMPTS):
+            status, body = await asyncio.to_thread(_post, request)
+            if status == 200:
+                return body["choices"][0]["message"]["content"], ""
+            if status != 429 and status < 500:
+                break
+        overflowed = body["error"]["code"] == "context_length_exceeded"
+        name = "ContextWindowExceededError" if overflowed else ERROR_NAMES.get(status, "APIError")
+        members = {"status_code": status, "__module__": "litellm.exceptions"}
+        raise type(name, (Exception,), members)(body["error"]["message"])
+
+
+def get_chat_model_config(agent: Any = None) -> dict[str, Any]:
+    return {"provider": "other", "name": "scripted", "api_base": URL, "ctx_length": 1_000_000, "kwargs": {}}
+
+
+def get_utility_model_config(agent: Any = None) -> dict[str, Any]:
+    return get_chat_model_config() | {"name": "scripted-utility"}
+
+
+def build_chat_model(agent: Any = None) -> ChatModel:
+    return ChatModel(get_chat_model_config())
+
+
+def build_utility_model(agent: Any = None) -> ChatModel:
+    return ChatModel(get_utility_model_config())
+
+
+def _post(request: str) -> tuple[int, Any]:
+    address = urlsplit(URL)
+    connection = HTTPConnection(address.netloc)
+    try:
+        connection.request("POST", f"{address.path}/chat/completions", request.encode())
+        response = connection.getresponse()
+        return response.status, json.load(response)
+    finally:
+        connection.close()
