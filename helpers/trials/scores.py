@@ -39,6 +39,7 @@ def scale_of(targets: Sequence[Kind], history: Sequence[Outcome]) -> Scale:
 
 
 def score(targets: Sequence[Kind], scale: Scale, outcome: Outcome) -> Scores:
+    """Counts are capped, so that one runaway message cannot decide a trial."""
     usual = 10.0 if scale.log_tokens is None else scale.log_tokens
     return Scores(
         min(_targeted(targets, outcome) / scale.targeted, 1.0),
@@ -48,6 +49,11 @@ def score(targets: Sequence[Kind], scale: Scale, outcome: Outcome) -> Scores:
         max(1 - outcome.work / scale.work, 0.0),
         min(max(0.5 + (log_clean_tokens(outcome) - usual) / TOKEN_SPAN, 0.0), 1.0),
     )
+
+
+def trouble(mistakes: float, outcome: Outcome) -> float:
+    """One score for all that can go wrong with a message, given its mistakes as a share of the cap."""
+    return 1.0 if mistakes > 1 or outcome.hard_failure or outcome.stopped else mistakes
 
 
 def log_clean_tokens(outcome: Outcome) -> float:

@@ -1,33 +1,46 @@
-"""Watches every message served with the active profile, and says when to hold some out again."""
+"""Watches every message served with the active profile, and says when to hold some out again.
+
+This is Page's CUSUM. It has no control group and cannot tell a bad rule from a hard week, so it never undoes
+anything: `alarmed` and `due` both ask for a `Purpose.ALARM` experiment, whose verdict decides.
+"""
 
 from math import log
 from typing import NamedTuple
 
 from ..evidence.outcome import Outcome
 from .plan import Plan
+from .scores import trouble
 from .sequential import Tally
+
+ODDS_RATIO = 4  # the rise in trouble that it is quickest to see
+ALARM_LEVEL = 6.0  # while trouble stays usual, false alarms are over e^6 (400) messages apart on average
+RECHECK_MESSAGES = 1500
 
 
 class Watch(NamedTuple):
-    cap: int
+    cap: int  # the mistakes in a message that score 1
     usual: float
     rise: float = 0.0
     messages: int = 0
 
 
 def start_watch(plan: Plan, tally: Tally) -> Watch:
-    return Watch(plan.scale.mistakes, (tally.scores[1].treated_total + 1) / (tally.treated.messages + 2))
+    """From the trial that passed, and afresh from each `Purpose.ALARM` experiment that retains the rule."""
+    return Watch(plan.scale.mistakes, (tally.treated.trouble + 1) / (tally.treated.messages + 2))
 
 
 def observe(watch: Watch, outcome: Outcome) -> Watch:
-    score = max(min(sum(outcome.mistakes.values()) / watch.cap, 1.0), outcome.hard_failure)
-    step = log(4) * score - log(1 + 3 * watch.usual)
-    return watch._replace(rise=max(watch.rise + step, 0.0), messages=watch.messages + 1)
+    cap, usual, rise, messages = watch
+    score = trouble(sum(outcome.mistakes.values()) / cap, outcome)
+    rise += log(ODDS_RATIO) * score - log(1 + (ODDS_RATIO - 1) * usual)
+    return Watch(cap, usual, rise if rise > 0 else 0.0, messages + 1)
 
 
 def alarmed(watch: Watch) -> bool:
-    return watch.rise >= 6
+    """Trouble has risen since the rule last proved itself."""
+    return watch.rise >= ALARM_LEVEL
 
 
 def due(watch: Watch) -> bool:
-    return watch.messages >= 1000
+    """It is time for the rule to show again that it earns its tokens."""
+    return watch.messages >= RECHECK_MESSAGES

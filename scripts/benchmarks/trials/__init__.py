@@ -4,13 +4,14 @@ import argparse
 import json
 from collections.abc import Callable, Iterator
 from functools import partial
+from math import nan
 from random import Random
 from statistics import fmean, median, quantiles
 from typing import NamedTuple, TypeVar
 
 from . import baselines, rows
 from .blocks import block_trial
-from .experiment import Run, trial
+from .experiment import Run, forecast_ratio, trial
 from .traffic import Scenario, Traffic
 from .upkeep import YEAR, activate, turned, useless_year
 
@@ -96,6 +97,17 @@ def _blocks(bench: Bench) -> Iterator[Figures]:
             }
 
 
+def _forecasts(bench: Bench) -> Iterator[Figures]:
+    for name, scenario in rows.FORECASTS:
+        ratios = bench.repeat(scenario, partial(forecast_ratio, after=rows.FORECAST_AFTER))
+        known = [ratio for ratio in ratios if ratio] or [nan]
+        yield {
+            "row": f"forecast after {rows.FORECAST_AFTER} messages, {name}",
+            "median_ratio": round(median(known), 2),
+            "within_a_factor_of_2": fmean(0.5 <= ratio <= 2 for ratio in known),
+        }
+
+
 SECTIONS: dict[str, Callable[[Bench], Iterator[Figures]]] = {
     "targets": lambda bench: map(bench.row, rows.TARGETS),
     "equal": lambda bench: map(bench.row, rows.EQUAL),
@@ -105,6 +117,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Figures]]] = {
     "good": _good_rules,
     "useless": _useless,
     "blocks": _blocks,
+    "forecasts": _forecasts,
 }
 
 

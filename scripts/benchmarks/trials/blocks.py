@@ -5,14 +5,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from usr.plugins.dspy_rlm.helpers.evidence.outcome import Outcome
-from usr.plugins.dspy_rlm.helpers.trials.plan import Purpose
+from usr.plugins.dspy_rlm.helpers.trials.plan import OPENING, Purpose
 from usr.plugins.dspy_rlm.helpers.trials.sequential import Tally, record, share, verdict
 
 from .experiment import HISTORY, plan_for
 from .traffic import OTHER, TARGET, Traffic
 
 HISTORY_TOKENS = 1_500  # what a message adds to its chat
-OPENING = 10  # messages, so that blocks reach an even share as soon as single messages do
 
 
 class BlockRun(NamedTuple):
@@ -42,6 +41,7 @@ def block_trial(traffic: Traffic, size: int) -> BlockRun:
     plan, tally, messages, cache = plan_for(Purpose.TRIAL, history), Tally(), 0, Cache()
 
     def probability() -> float:
+        """The opening is counted in messages, so that blocks reach an even share as soon."""
         return share(plan, tally) if messages < OPENING else 0.5
 
     for treated, count, merged in _blocks(traffic, size, lambda: traffic.random() < probability(), cache):

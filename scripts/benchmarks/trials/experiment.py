@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from usr.plugins.dspy_rlm.helpers.evidence.outcome import Outcome
+from usr.plugins.dspy_rlm.helpers.trials.effect import messages_to_verdict
 from usr.plugins.dspy_rlm.helpers.trials.plan import ALPHA, Plan, Purpose, make_plan
 from usr.plugins.dspy_rlm.helpers.trials.sequential import (
     Tally,
@@ -73,3 +74,15 @@ class Run(NamedTuple):
 def trial(traffic: Traffic) -> Run:
     experiment = Experiment(traffic, Purpose.TRIAL)
     return Run(experiment.finish().promotes, experiment.sent, experiment.treated)
+
+
+def forecast_ratio(traffic: Traffic, after: int) -> float | None:
+    """The forecast made after that many messages, over what was really needed. None if it ended sooner."""
+    experiment = Experiment(traffic, Purpose.TRIAL)
+    for _ in range(after):
+        experiment.step()
+        if experiment.verdict:
+            return None
+    forecast = messages_to_verdict(experiment.plan, experiment.tally)
+    experiment.finish()
+    return forecast / (experiment.sent - after)

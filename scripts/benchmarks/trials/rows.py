@@ -57,6 +57,8 @@ OTHER_RATES = [
     Row("30% to 15%, good and bad chats", HALVED._replace(chats=True)),
 ]
 GUARDRAILS = [
+    Row("target 15% to 3%, others 25% to 34% (no net gain)", Scenario(Model(0.15, 0.25), Model(0.03, 0.343))),
+    Row("30% to 22%, by no tools on a quarter of messages", _costly(Model(0.3, idle=0.25))),
     Row("30% to 15%, hard failures 1% to 15%", _costly(Model(0.15, hard_failure=0.15))),
     Row("30% to 15%, hard failures 1% to 5%", _costly(Model(0.15, hard_failure=0.05))),
     Row("30% to 15%, stops 3% to 20%", _costly(Model(0.15, stopped=0.2))),
@@ -73,7 +75,12 @@ TURNS = [
     ("30% to 15%, then 45% at once", HALVED, 0, Model(0.45)),
     ("30% to 15%, then 30% (useless) at once", HALVED, 0, Model(0.3)),
 ]
-GOOD_RULES = [("30% to 15%", HALVED), ("target 15% to 3%, others 25%", ONE_KIND)]
+GOOD_RULES = [
+    ("30% to 15%", HALVED),
+    ("target 15% to 3%, others 25%", ONE_KIND),
+    ("30% to 20%", rates(0.3, 0.2)),
+]
 MOST_GOOD_UNDONE = 0.05
 USELESS, MOST_USELESS_YEARS = rates(0.2, 0.2), 0.1
 CARRY_OVER, BLOCK_SIZES = (0.0, 0.25, 0.5), (1, 3)
+FORECASTS, FORECAST_AFTER = [("30% to 15%", HALVED), ("50% to 5%", DEMO), ("equal at 20%", USELESS)], 20
