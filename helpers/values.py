@@ -5,7 +5,7 @@ import hmac
 import json
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 Ref = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
 
@@ -25,3 +25,10 @@ def digest(*parts: str) -> str:
 def keyed(key: bytes, *parts: str) -> str:
     """A reference that cannot be computed, or traced back to its parts, without the key."""
     return hmac.digest(key, json.dumps(parts).encode(), "sha256").hex()[:32]
+
+
+def problems(error: ValidationError) -> str:
+    """Each field and the rule that it breaks, never its value."""
+    return "; ".join(
+        f"{'.'.join(map(str, e['loc'])) or 'the whole'}: {e['msg']}" for e in error.errors()[:10]
+    )

@@ -34,6 +34,7 @@ _COMPLETE: dict[str, Callable[[Arguments], bool]] = {
     "search_engine": lambda arguments: bool(arguments.get("query")),
     "parallel": lambda arguments: any(map(arguments.get, ("tool_calls", "calls", "items", "job_ids"))),
 }
+STOCK_TOOLS = frozenset(_COMPLETE)
 
 
 def arguments_missing(tool: str, arguments: Arguments) -> bool:

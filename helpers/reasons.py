@@ -1,0 +1,98 @@
+"""Every reason code that the API, the CLI and the receipts use, each with one plain sentence."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Reason(StrEnum):
+    sentence: str
+    status: int  # for HTTP
+
+    def __new__(cls, value: str, sentence: str, status: int = 200) -> Self:
+        reason = str.__new__(cls, value)
+        reason._value_, reason.sentence, reason.status = value, sentence, status
+        return reason
+
+    # What was done.
+    GENESIS = "genesis_created", "A chat was set up, with no guidance."
+    ADOPTED = "profile_adopted", "A chat took on its project's guidance."
+    CANDIDATE_STAGED = "candidate_staged", "A change to the guidance was proposed."
+    NOTHING_TO_PROPOSE = "nothing_to_propose", "No recurring mistake has an untried rule."
+    TRIAL_STARTED = "canary_started", "A trial began on live messages."
+    REQUALIFICATION_STARTED = "requalification_started", "Guidance from another model is being tried again."
+    MONITOR_STARTED = "monitor_started", "The active guidance is being checked against a holdout."
+    TRIAL_STOPPED = "canary_stopped", "A trial or check was stopped before its verdict."
+    ACTIVATED = "candidate_activated", "Guidance that passed its trial was activated."
+    ROLLED_BACK = "predecessor_restored", "The guidance was rolled back."
+    BYPASSED = "safety_bypass_applied", "Safety Bypass removed all guidance and stopped all trials."
+    BYPASS_LIFTED = "safety_bypass_lifted", "Safety Bypass was lifted."
+    EXACT_REPLAY = "exact_replay", "This command had been carried out already."
+
+    # How a trial or a monitor ended.
+    PASSED = "passed", "The trial showed fewer mistakes."
+    WOULD_PASS = "would_pass", "The diagnostic trial showed fewer mistakes. It activates nothing."
+    HARMFUL = "harmful", "The guidance led to more mistakes."
+    MORE_HARD_FAILURES = "more_hard_failures", "The guidance led to more hard failures."
+    MORE_STOPS = "more_stops", "People stopped the agent more often with the guidance."
+    MORE_THUMBS_DOWN = "more_thumbs_down", "Replies got more thumbs-down with the guidance."
+    TOO_MANY_TOKENS = "too_many_tokens", "The guidance cost too many tokens."
+    DOES_LESS = "does_less", "The agent did less work with the guidance."
+    NO_MEASURABLE_DIFFERENCE = "no_measurable_difference", "The guidance made no measurable difference."
+    RETAINED = "retained", "The active guidance held up, and stays."
+    NO_LONGER_HELPS = "no_longer_helps", "The active guidance no longer helps."
+
+    # What learning waits for.
+    PLUGIN_DISABLED = "plugin_disabled", "The plugin is off.", 409
+    OBSERVE_MODE = "observe_mode", "Observe mode only records. Choose Review or Autopilot to go on.", 409
+    CONSENT_REQUIRED = "consent_required", "The saved mode needs your consent. Select it again in Settings."
+    NO_PROJECT = "chat_has_no_project", "This chat has no project. Assign one, or include such chats."
+    NEEDS_MESSAGES = "needs_messages", "More messages are needed before the next search."
+    COOLDOWN = "cooldown", "The next search waits for its cooldown."
+    HOPELESS = (
+        "model_fails_almost_every_call",
+        ("Guidance is unlikely to help: this model fails almost every call."),
+    )
+    AWAITING_REVIEW = "awaiting_review", "A proposal is waiting for you to try it."
+    AWAITING_ACTIVATION = "awaiting_activation", "A proposal passed its trial and waits to be activated."
+    TRIAL_RUNNING = "canary_running", "A trial is running on live messages."
+    MONITOR_RUNNING = "monitor_running", "The active guidance is being checked against a holdout."
+    SEARCH_DUE = "search_due", "A search for better guidance is due."
+    STEP_DUE = "step_due", "The next step is being taken."
+    ERROR_BUDGET_SPENT = "error_budget_spent", "Several trials failed lately, so the next one waits.", 409
+    BYPASS_ACTIVE = "safety_bypass_active", "Safety Bypass is on: no guidance is sent.", 409
+
+    # Why a request was refused.
+    SCHEMA_INVALID = "schema_invalid", "The request is not valid.", 400
+    CSRF_HEADER_REQUIRED = "csrf_header_required", "The request needs the X-CSRF-Token header.", 400
+    CONTEXT_UNAVAILABLE = "context_unavailable", "There is no such chat.", 404
+    PROJECT_UNAVAILABLE = "project_unavailable", "No saved chat belongs to that project.", 404
+    METHOD_NOT_ALLOWED = "method_not_allowed", "Only POST is accepted.", 405
+    IDEMPOTENCY_CONFLICT = "idempotency_conflict", "This key was used for another command.", 409
+    REVISION_CONFLICT = "scope_revision_conflict", "Something changed meanwhile. Look again and retry.", 409
+    SLOT_CONFLICT = "canary_slot_conflict", "Another trial is running, or this one has ended.", 409
+    CANDIDATE_STALE = "candidate_stale", "That proposal is no longer the current one.", 409
+    ANCESTRY_MISMATCH = "rollback_ancestry_mismatch", "That activation is not the one in force.", 409
+    SCOPE_MISSING = "activation_scope_missing", "This chat has not been set up yet.", 409
+    REQUEST_TOO_LARGE = "request_too_large", "The request is too large or too deeply nested.", 413
+    AUTHORITY_DENIED = "operator_authority_denied", "The grant does not cover this command.", 422
+    PASSED_TRIAL_REQUIRED = "passed_authoritative_canary_required", "It has not passed a trial.", 422
+
+    # What is broken.
+    SAFE_STORE_MISSING = "safe_store_missing", "Nothing has been recorded yet.", 503
+    SAFE_STORE_UNREADABLE = "safe_store_unreadable", "The store cannot be read just now.", 503
+    SAFE_STORE_TOO_NEW = "safe_store_too_new", "The store is from a newer release. Update the plugin.", 503
+    RECORD_UNVERIFIED = "record_unverified", "A stored record is missing or was altered.", 503
+    KEY_UNUSABLE = "key_unusable", "A key file in state/authority is missing or too short.", 503
+    SETTINGS_INVALID = "settings_invalid", "The settings are not valid, so the plugin is paused.", 503
+    INTERNAL_ERROR = "internal_error", "The plugin hit a fault of its own.", 503
+
+
+class Refusal(Exception):
+    """`detail` names a field or a limit. It never holds text from a user, a model or a tool."""
+
+    def __init__(self, reason: Reason, detail: str = "") -> None:
+        super().__init__(f"{reason.sentence} {detail}".strip())
+        self.reason = reason
+
+    def reply(self) -> dict[str, object]:
+        return {"ok": False, "reason_code": self.reason, "reason_codes": [self.reason], "message": str(self)}

@@ -1,0 +1,97 @@
+"""The settings, their defaults and their ranges. `docs/settings.md` says what each one does."""
+
+import json
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from .values import problems
+
+CONSENT_REVISION = 2
+
+
+class Mode(StrEnum):
+    OBSERVE = "observe"
+    REVIEW = "review"
+    AUTOPILOT = "autopilot"
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="ignore")
+
+
+class Automation(Section):
+    mode: Mode = Mode.OBSERVE
+    authority_consent_revision: int = Field(default=0, ge=0)
+    scope: Literal["project", "current_chat"] = "project"
+    risk_profile: Literal["safe", "balanced", "aggressive"] = "balanced"
+    include_unassigned_chats: bool = False
+    live_refresh_seconds: int = Field(default=2, ge=1, le=30)
+
+
+class TraceCapture(Section):
+    max_events_per_context: int = Field(default=1800, ge=10, le=2_000_000)
+    max_events_per_loop: int = Field(default=160, ge=1, le=10_000)
+    event_ttl_seconds: int = Field(default=604_800, ge=60, le=31_536_000)
+    shell_exit_status: bool = True
+
+
+class Optimization(Section):
+    auto_optimize_interval_messages: int = Field(default=12, ge=1, le=10_000)
+    min_samples_for_promotion: int = Field(default=10, ge=1, le=1000)
+    cooldown_hours: float = Field(default=6, ge=0, le=8760)
+
+
+class Prompt(Section):
+    max_injected_chars: int = Field(default=1800, ge=100, le=20_000)
+
+
+class PromptOptimization(Section):
+    canary_percentage: int = Field(default=10, ge=1, le=99)
+    canary_min_observations: int = Field(default=10, ge=3, le=1000)
+
+
+class Settings(Section):
+    enabled: bool = True
+    instrumentation_enabled: bool = True
+    automatic_project_genesis: bool = True
+    automation: Automation = Automation()
+    trace_capture: TraceCapture = TraceCapture()
+    optimization: Optimization = Optimization()
+    prompt: Prompt = Prompt()
+    prompt_optimization: PromptOptimization = PromptOptimization()
+
+    @property
+    def mode(self) -> Mode:
+        """The mode in force. One that was chosen under another consent text counts as Observe."""
+        consented = self.automation.authority_consent_revision == CONSENT_REVISION
+        return self.automation.mode if self.enabled and consented else Mode.OBSERVE
+
+    @property
+    def observing(self) -> bool:
+        return self.enabled and (self.instrumentation_enabled or self.mode is not Mode.OBSERVE)
+
+    @property
+    def per_chat(self) -> bool:
+        return self.automation.scope == "current_chat"
+
+    def learns_in(self, project: str) -> bool:
+        """`project` is the host's name for it, and empty for chats that have none."""
+        return bool(project) or self.automation.include_unassigned_chats
+
+
+class InvalidSettings(ValueError):
+    """Names the field and the rule that it breaks, never the value."""
+
+
+def parse(saved: object) -> Settings:
+    """Settings from a saved mapping, or from the bytes of `config.json`, over the defaults."""
+    try:
+        return Settings.model_validate(json.loads(saved) if isinstance(saved, bytes) else saved)
+    except ValidationError as error:
+        raise InvalidSettings(problems(error)) from None
+    except json.JSONDecodeError as error:
+        raise InvalidSettings(f"config.json, line {error.lineno}: {error.msg}") from None
+    except UnicodeDecodeError:
+        raise InvalidSettings("config.json is not Unicode text") from None

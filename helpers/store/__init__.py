@@ -1,0 +1,1 @@
+"""The SQLite store and the other files under `state/`."""
