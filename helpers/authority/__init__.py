@@ -1,0 +1,1 @@
+"""Who may change what: keys and signed grants."""

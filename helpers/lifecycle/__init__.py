@@ -1,0 +1,1 @@
+"""The transitions, and the runner that walks them."""
