@@ -1,0 +1,7 @@
+"""All that `entry` uses, loaded in one go. No module of ours imports another later than this."""
+
+from ..settings import parse as parse_settings
+from .routes import answer
+from .service import start
+
+__all__ = ["answer", "parse_settings", "start"]

@@ -1,0 +1,213 @@
+"""The one thread that does our I/O: it writes facts, drives the runner and keeps the snapshot fresh."""
+
+import sqlite3
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from ..authority.keys import Keys, ensure_keys
+from ..evidence.facts import Fact, Origin, Step, error_class
+from ..evidence.run import Served
+from ..lifecycle.change import Install
+from ..lifecycle.intake import take_in
+from ..lifecycle.runner import advance
+from ..lifecycle.serving import NOTHING, Snapshot, serve, take_snapshot
+from ..reasons import Reason, Refusal
+from ..settings import Settings
+from ..store import facts, pools
+from ..store.database import Database, is_damage, open_writer, scalar, set_aside, writing
+from ..store.state import PLUGIN, State
+from . import chats
+from .controls import Controls, read_controls
+from .observer import Observer
+from .signals import Survey, survey
+
+TICK_SECONDS = 0.2
+SWEEP_SECONDS = 60
+QUEUE_LIMIT = 20_000  # steps; exposures and outcomes, which decide trials, may fill as much again
+BATCH = 2000
+_ANNOUNCED = {Reason.ACTIVATED: True, Reason.ROLLED_BACK: False}
+
+
+class Service:
+    def __init__(self, state: State, faults: Counter[str]) -> None:
+        self.state, self.faults = state, faults
+        self.clock: Callable[[], float] = time.time
+        self.controls = Controls(Settings())  # until they are read: observe, and decide later what to keep
+        self.survey = Survey()
+        self.snapshot: Snapshot | None = None
+        self.trouble: Reason | None = None  # why the last tick failed
+        self.observer = Observer(self)
+        self.ended = False
+        self._queue = deque[tuple[Origin, Fact]]()
+        self._batch: list[tuple[Origin, Fact]] = []
+        self._store: tuple[Database, Keys, int] | None = None  # with the file's inode
+        self._seen: object = None
+        self._swept_at = 0.0
+        self._listed: set[tuple[str, str]] = set()
+        self._controls_lock = threading.Lock()
+        self._ready, self._stopping = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name="dspy_rlm", daemon=True)
+
+    # On the chat loop.
+
+    def emit(self, origin: Origin, fact: Fact) -> None:
+        if len(self._queue) < QUEUE_LIMIT * (1 if isinstance(fact, Step) else 2):
+            self._queue.append((origin, fact))
+        else:
+            self.faults["facts_dropped"] += 1
+
+    def serve(self, origin: Origin, message: str, opens_chat: bool) -> Served:
+        snapshot, (settings, bypassed, _) = self.snapshot, self.controls
+        return serve(snapshot, settings, bypassed, origin, message, opens_chat) if snapshot else NOTHING
+
+    @contextmanager
+    def guard(self, where: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._count(where, error)
+
+    # On other threads.
+
+    def reread_controls(self) -> None:
+        with self._controls_lock:  # or an older reading could land after a newer one
+            self.controls = read_controls(self.state, self.controls)
+
+    def wait_until_ready(self) -> None:
+        self._ready.wait(5)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.join(10)
+
+    # On its own thread.
+
+    def _run(self) -> None:
+        stopping = False
+        while not stopping and (PLUGIN / "plugin.yaml").exists():
+            self._tick()
+            self._ready.set()
+            busy = len(self._queue) >= BATCH and not self.trouble
+            stopping = self._stopping.wait(0 if busy else TICK_SECONDS)
+        if stopping:
+            self._tick()
+        self._close()
+        self.ended = True
+
+    def _tick(self) -> None:
+        try:
+            self.reread_controls()
+            self._work()
+            self.trouble = None
+        except Exception as error:
+            self._recover(error)
+
+    def _work(self) -> None:
+        controls, now = self.controls, self.clock()
+        sweeping = not 0 <= now - self._swept_at < SWEEP_SECONDS
+        if sweeping:
+            with self.guard("survey"):
+                self.survey = survey()
+        if not controls.settings.observing and self.snapshot is None:
+            self._queue.clear()  # taken in before the settings had been read
+        if not controls.settings.enabled:
+            return
+        db, keys = self._open()
+        install = Install(db, self.state, controls.settings, now, keys)
+        # `data_version` moves when another connection commits: the CLI, or a command over HTTP.
+        seen = controls, scalar(db, "PRAGMA data_version")
+        changed = sweeping or seen != self._seen
+        due = self._flush(install)
+        if sweeping:
+            with writing(db):
+                more = facts.expire(db, now - controls.settings.trace_capture.event_ttl_seconds)
+            self._swept_at = 0 if more else now
+            self._listed.clear()
+        if changed:
+            due |= pools.open_pools(db)
+        for pool in due:
+            self._advance(install, pool)
+        if due or changed or self.trouble:
+            self.snapshot = take_snapshot(install)
+        self._seen = seen
+
+    def _flush(self, install: Install) -> set[str]:
+        """A batch that could not be written is kept for the next tick."""
+        self._batch = self._batch or [self._queue.popleft() for _ in range(min(len(self._queue), BATCH))]
+        faults = +self.faults.copy()
+        if not (self._batch or faults):
+            return set()
+        with writing(install.db):
+            used = take_in(install, self._batch, self._new_chats)
+            facts.add_faults(install.db, faults, install.now)
+        self._batch = []
+        self.faults.subtract(faults)
+        return used
+
+    def _new_chats(self, project: str) -> list[str]:
+        new = [chat for chat in chats.chats_in(project) if (project, chat) not in self._listed]
+        self._listed.update((project, chat) for chat in new)
+        return new
+
+    def _advance(self, install: Install, pool: str) -> None:
+        try:
+            receipts = advance(install, pool)
+        except Refusal as refusal:  # one pool's trouble does not hold up the others
+            self._count("runner", refusal)
+            return
+        for receipt in receipts:
+            if receipt.reason in _ANNOUNCED:
+                with self.guard("notification"):
+                    chats.notify(receipt.reason.sentence, _ANNOUNCED[receipt.reason])
+
+    def _open(self) -> tuple[Database, Keys]:
+        if self._store and self._store[2] != _inode(self.state):  # it was deleted or replaced
+            self._close()
+        if self._store is None:
+            keys = ensure_keys(self.state)
+            self._store = open_writer(self.state), keys, _inode(self.state)
+        return self._store[:2]
+
+    def _close(self) -> None:
+        if self._store:
+            self._store[0].close()
+        self._store = self._seen = None
+        self._listed.clear()
+
+    def _recover(self, error: Exception) -> None:
+        """Proven guidance stays in force, but no message joins a trial that could not score it."""
+        if self.trouble is None:
+            print(f"dspy_rlm: learning is paused by a fault ({_name(error)}). Chats are not affected.")
+            self._count("service", error)
+        self.trouble = error.reason if isinstance(error, Refusal) else Reason.SAFE_STORE_UNREADABLE
+        self.snapshot = self.snapshot and self.snapshot._replace(experiments={})
+        self._close()
+        if is_damage(error):
+            with suppress(OSError):
+                set_aside(self.state)
+        elif not isinstance(error, sqlite3.OperationalError | OSError | Refusal):
+            self.trouble = Reason.INTERNAL_ERROR
+            self.faults["facts_dropped"] += len(self._batch)  # they may be the cause
+            self._batch = []
+
+    def _count(self, where: str, error: Exception) -> None:
+        self.faults[f"{where}.{_name(error)}"] += 1
+
+
+def _name(error: Exception) -> str:
+    if isinstance(error, Refusal):
+        return error.reason
+    return getattr(error, "sqlite_errorname", None) or error_class(error)
+
+
+def _inode(state: State) -> int:
+    return state.store.stat().st_ino if state.store.exists() else 0
+
+
+def start(faults: Counter[str]) -> Service:
+    service = Service(State(), faults)
+    service._thread.start()
+    return service

@@ -1,0 +1,1 @@
+"""Read-only projections of the store for the API and the command line."""

@@ -1,0 +1,52 @@
+"""What a view is asked, and the read-only look at the store that answers it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from ..authority.keys import read_names
+from ..evidence.facts import Names
+from ..lifecycle.change import Situation
+from ..reasons import Reason
+from ..settings import Settings
+from ..store import pools
+from ..store.database import reading
+from ..store.pools import Pool, Scope
+from ..store.state import State
+
+
+class Question(NamedTuple):
+    """The chat that is inspected, in the host's own words, and what only the running host knows."""
+
+    state: State
+    settings: Settings
+    settings_problem: str | None
+    now: float
+    project: str
+    chat: str
+    project_chats: Sequence[str]
+    trouble: Reason | None
+    unsaved_faults: Mapping[str, int]
+    signals: Mapping[str, bool]
+
+
+class Look(NamedTuple):
+    situation: Situation
+    names: Names
+    project: str
+    chat: str
+    scope: Scope | None
+    pool: Pool | None  # the chat's, or the one that it will join
+
+
+@contextmanager
+def look(question: Question) -> Iterator[Look]:
+    with reading(question.state) as db:
+        names, settings = read_names(question.state), question.settings
+        project, chat = names.project(question.project), names.chat(question.chat)
+        scope = pools.find_scope(db, chat)
+        scope = scope if scope and scope.project == project else None  # it was moved, and has yet to follow
+        pool = pools.find_pool(db, scope.pool) if scope else None
+        if pool is None and not settings.per_chat and settings.learns_in(question.project):
+            pool = next((each for each in pools.pools_of(db, project) if each.chat is None), None)
+        yield Look(Situation(db, question.state, settings, question.now), names, project, chat, scope, pool)

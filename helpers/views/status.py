@@ -1,0 +1,130 @@
+"""The two status replies: whether the plugin works for a chat, and what its learning is doing."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from ..guidance.profile import Profile
+from ..lifecycle.experiments import running_trial
+from ..lifecycle.runner import Move, next_step
+from ..lifecycle.searching import messages_needed
+from ..reasons import Reason, Refusal
+from ..settings import Mode
+from ..store import evidence, facts, ledger, pools, trials
+from ..store.pools import Scope
+from .question import Look, Question, look
+
+Reply = dict[str, object]
+ACTIVITY = 20  # events
+DAYS = 30
+
+
+def public_status(question: Question) -> Reply:
+    faults, scope = Counter(question.unsaved_faults), None
+    try:
+        with look(question) as seen:
+            faults.update(evidence.faults(seen.situation.db))
+            scope = seen.scope and scope_reply(seen.scope)
+            reason = question.trouble or (None if scope else Reason.SCOPE_MISSING)
+    except Refusal as refusal:
+        reason = question.trouble or refusal.reason
+    if question.settings_problem:
+        reason = Reason.SETTINGS_INVALID
+    elif not question.settings.enabled:
+        reason = Reason.PLUGIN_DISABLED
+    states = {
+        None: "ready",
+        Reason.PLUGIN_DISABLED: "disabled",
+        Reason.SAFE_STORE_MISSING: "uninitialized",
+        Reason.SCOPE_MISSING: "uninitialized",
+    }
+    return {
+        "schema": "a0.public-status.v1",
+        "plugin_state": states.get(reason, "blocked"),
+        "reason_codes": [reason] if reason else [],
+        "message": f"{reason.sentence} {question.settings_problem or ''}".strip() if reason else None,
+        "activation_scope": scope,
+        "signals": dict(question.signals),
+        "faults": dict(faults),
+        "damaged_stores": question.state.damaged_stores(),
+    }
+
+
+def scope_reply(scope: Scope) -> Reply:
+    return {"scope_revision": scope.revision, "profile_ref": scope.profile, "pinned": bool(scope.held)}
+
+
+def autopilot_status(question: Question) -> Reply:
+    settings = question.settings
+    reply: Reply = {
+        "schema": "a0.autopilot-status.v1",
+        "mode": settings.mode,
+        "scope": settings.automation.scope,
+        "refresh_seconds": settings.automation.live_refresh_seconds,
+    }
+    try:
+        with look(question) as seen:
+            waiting = _waits_for(question, seen)
+            reply |= _progress(question, seen)
+    except Refusal as refusal:
+        waiting = _switched_off(question) or refusal.reason
+    return reply | {"cycle_state": waiting, "message": waiting.sentence}
+
+
+def _switched_off(question: Question) -> Reason | None:
+    settings = question.settings
+    if question.settings_problem:
+        return Reason.SETTINGS_INVALID
+    if not settings.enabled:
+        return Reason.PLUGIN_DISABLED
+    if settings.mode is not settings.automation.mode:
+        return Reason.CONSENT_REQUIRED
+    return question.trouble
+
+
+def _waits_for(question: Question, seen: Look) -> Reason:
+    if reason := _switched_off(question):
+        return reason
+    if seen.situation.is_bypassed(seen.project):
+        return Reason.BYPASS_ACTIVE
+    if not question.settings.learns_in(question.project):
+        return Reason.NO_PROJECT
+    if seen.pool is None:
+        return Reason.OBSERVE_MODE if question.settings.mode is Mode.OBSERVE else Reason.NEEDS_MESSAGES
+    step = next_step(seen.situation, seen.pool)
+    return Reason.STEP_DUE if isinstance(step, Move) else step
+
+
+def _progress(question: Question, seen: Look) -> Mapping[str, object]:
+    db, pool = seen.situation.db, seen.pool
+    profile = seen.scope.profile if seen.scope else pool and pool.profile
+    enrolled = {scope.chat for scope in pools.scopes_of(db, seen.project)}
+    chats = [seen.names.chat(chat) in enrolled for chat in question.project_chats]
+    first_day = facts.day(question.now - (DAYS - 1) * 86_400)
+    return {
+        "guidance": ledger.get(db, Profile, profile).guidance if profile else "",
+        "trial": pool and _trial(seen, pool.ref),
+        "counts": {"chats": len(chats), "enrolled_chats": sum(chats)},
+        "selected_counts": evidence.retained(db, "chat", seen.chat)._asdict(),
+        "project_counts": evidence.since(db, seen.project, first_day)._asdict() | {"days": DAYS},
+        "next_optimization": pool and {"remaining_messages": messages_needed(db, question.settings, pool)},
+        "recent_activity": [
+            {"reason_code": event.reason, "message": event.reason.sentence, "at": event.at}
+            for event in ledger.recent_events(db, seen.project, ACTIVITY)
+        ],
+    }
+
+
+def _trial(seen: Look, pool: str) -> Reply | None:
+    db = seen.situation.db
+    running = running_trial(db, pool)
+    if running is None:
+        return None
+    ref, trial = running
+    tally = trials.tally(db, ref)
+    return {
+        "trial_ref": ref,
+        "purpose": trial.plan.purpose,
+        "guidance": ledger.get(db, Profile, trial.treated).guidance,
+        "treated": tally.treated._asdict(),
+        "control": tally.control._asdict(),
+    }
