@@ -5,12 +5,14 @@ import os
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from checkout import ROOT
 
 # Not in the checkout: inside Agent Zero, a venv there would trip the plugin watchdog and fill backups.
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "dspy_rlm"
+HOST_PYTHON = Path("/opt/venv-a0/bin/python")  # in Agent Zero's Docker image
 
 
 def enter(lock: Path = ROOT / "requirements-dev.lock") -> None:
@@ -31,6 +33,15 @@ def enter(lock: Path = ROOT / "requirements-dev.lock") -> None:
         _run(python, "-m", "uv", "pip", "sync", "-q", "--require-hashes", "--python", python, lock)
         (home / "ready").touch()
     os.execv(python, [str(python), *sys.argv])
+
+
+def require(*modules: str) -> None:
+    """Go on under this Python if it has `modules`, else under Agent Zero's, else in a locked environment."""
+    if sys.version_info >= (3, 11) and all(map(find_spec, modules)):
+        return
+    if HOST_PYTHON.exists() and Path(sys.prefix) != HOST_PYTHON.parents[1]:
+        os.execv(HOST_PYTHON, [str(HOST_PYTHON), *sys.argv])
+    enter(ROOT / "requirements-migration.lock")
 
 
 def _run(*command: str | Path) -> None:

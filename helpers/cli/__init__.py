@@ -1,0 +1,1 @@
+"""The command line. It needs no running host and opens no listener."""

@@ -1,0 +1,110 @@
+"""The subcommands that only read."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from pathlib import Path
+
+from ..authority.keys import read_names
+from ..evidence.facts import Names
+from ..guidance.profile import Profile
+from ..reasons import Reason, Refusal
+from ..store import evidence, ledger, pools
+from ..store.database import Database, reading
+from ..store.pools import Scope
+from ..store.state import PLUGIN
+from ..views.status import scope_reply
+from .subcommand import Subcommand, absolute, state_of
+
+
+def readiness(arguments: Namespace) -> dict[str, object]:
+    """Say whether a chat has been set up."""
+    state = state_of(arguments)
+    try:
+        with reading(state) as db:
+            scope = _valid_scope(db, read_names(state), arguments.context)
+    except Refusal as refusal:
+        return _unready(refusal) | {"activation_scope": None}
+    return {
+        "state": "ready" if scope else Reason.SCOPE_MISSING,
+        "store_authority": "pre_cutover",
+        "activation_scope": scope and scope_reply(scope),
+    }
+
+
+def project_readiness(arguments: Namespace) -> dict[str, object]:
+    """Say whether every saved chat of a project has been set up."""
+    state, chats = state_of(arguments), saved_chats(arguments.chats_dir, arguments.project)
+    try:
+        with reading(state) as db:
+            names = read_names(state)
+            missing = [chat for chat in chats if not _valid_scope(db, names, chat)]
+        reply: dict[str, object] = {"state": Reason.SCOPE_MISSING if missing else "ready"}
+    except Refusal as refusal:
+        missing, reply = chats, _unready(refusal)
+    counts = {"context_count": len(chats), "ready_count": len(chats) - len(missing)}
+    return reply | counts | {"missing_context_refs": missing}
+
+
+def evidence_counts(arguments: Namespace) -> dict[str, object]:
+    """Count the steps, failures and messages that are kept for a project or a chat."""
+    state = state_of(arguments)
+    with reading(state) as db:
+        names = read_names(state)
+        if arguments.context is None:
+            counts = evidence.retained(db, "project", names.project(arguments.project))
+        else:
+            counts = evidence.retained(db, "chat", names.chat(arguments.context))
+        return {"state": "ready", **counts._asdict(), "faults": evidence.faults(db)}
+
+
+def saved_chats(folder: Path, project: str) -> list[str]:
+    """The ids of a project's chats. A file that the host could not load is no chat."""
+    if not folder.is_dir():
+        raise Refusal(Reason.SCHEMA_INVALID, "--chats-dir is not a folder.")
+    chats = []
+    for path in sorted(folder.glob("*/chat.json")):
+        with suppress(ValueError, KeyError, TypeError):
+            chat = json.loads(path.read_bytes())
+            if chat["data"]["project"] == project:
+                chats.append(chat.get("id") or path.parent.name)
+    if not chats:
+        raise Refusal(Reason.PROJECT_UNAVAILABLE)
+    return chats
+
+
+def _valid_scope(db: Database, names: Names, chat: str) -> Scope | None:
+    scope = pools.find_scope(db, names.chat(chat))
+    if scope:
+        ledger.get(db, Profile, scope.profile)  # raises unless it matches its digest
+    return scope
+
+
+def _unready(refusal: Refusal) -> dict[str, object]:
+    """A store that is not there yet is an answer. Any other trouble is a failure."""
+    if refusal.reason is not Reason.SAFE_STORE_MISSING:
+        raise refusal
+    return {"state": refusal.reason}
+
+
+def add_project_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("--project", required=True, help="the project's folder name")
+    chats = PLUGIN.parents[1] / "chats"
+    parser.add_argument(
+        "--chats-dir", type=absolute, default=chats, metavar="DIR", help="the host's usr/chats"
+    )
+
+
+def _add_subject_flags(parser: ArgumentParser) -> None:
+    subject = parser.add_mutually_exclusive_group(required=True)
+    subject.add_argument("--project", help="the project's folder name; '' for chats that have none")
+    subject.add_argument("--context", help="the chat's id")
+
+
+SUBCOMMANDS = {
+    "readiness-inspect": Subcommand(
+        readiness, lambda parser: parser.add_argument("--context", required=True, help="the chat's id")
+    ),
+    "project-readiness-inspect": Subcommand(project_readiness, add_project_flags),
+    "evidence-inspect": Subcommand(evidence_counts, _add_subject_flags),
+}
