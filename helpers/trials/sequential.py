@@ -27,19 +27,19 @@ SEEMS_IDLE = 2.5  # less than this that the candidate does less
 MOST_IDLENESS = 0.22  # the share of the usual work that may go undone
 MOST_INCIDENTS = 0.12  # the rise in each of hard failures, stops and thumbs-down, a message
 
-BACKFIRED = 10.0  # enough to undo a rule when both its own targets and all mistakes rose
 FAIR_HEARING = 500  # a re-check that expires with fewer messages gives the rule the benefit of the doubt
 
 
 class Limits(NamedTuple):
     harm: float  # evidence that mistakes rose
+    backfired: float  # less will do if there is as much that its own targets rose
     guardrail: float
     futility: float  # evidence that targeted mistakes fell has sunk to this: Wald's lower boundary
 
 
 # An unproven candidate is dropped on suspicion. A proven rule faces many checks, so each asks for more.
-UNPROVEN = Limits(harm=3.5, guardrail=25.0, futility=0.02)
-PROVEN = Limits(harm=30.0, guardrail=300.0, futility=0.002)
+UNPROVEN = Limits(harm=5.0, backfired=3.5, guardrail=25.0, futility=0.02)
+PROVEN = Limits(harm=30.0, backfired=10.0, guardrail=300.0, futility=0.002)
 
 
 class Arm(NamedTuple):
@@ -154,7 +154,9 @@ def verdict(plan: Plan, tally: Tally, *, expired: bool = False) -> Verdict | Non
     monitoring = plan.purpose in MONITORS
     limits = PROVEN if monitoring else UNPROVEN
     harm = tally.mistakes_rose.evidence()
-    if harm >= limits.harm or (harm >= BACKFIRED and tally.targeted_rose.evidence() >= BACKFIRED):
+    if harm >= limits.harm or (
+        harm >= limits.backfired and tally.targeted_rose.evidence() >= limits.backfired
+    ):
         return Verdict.HARMFUL
     worries = (
         tally.hard_failures.evidence(),
