@@ -1,0 +1,244 @@
+"""Model calls outside any chat, through Agent Zero's own model layer. They block: use a plain thread.
+
+No agent loop runs here, so nothing can dispatch a tool, recall or store a memory, or name or save a chat.
+"""
+
+import asyncio
+import json
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import models
+from agent import AgentContext, AgentContextType, LoopData
+from helpers import extract_tools, history, projects, settings, subagents, tokens
+from helpers.mcp_handler import MCPConfig
+from initialize import initialize_agent
+from langchain_core.messages import SystemMessage, convert_to_messages
+
+from ..evidence.kinds import Kind
+from ..replay.model import Call, Misformatted, Outage, Turn
+
+REPLAY_FLAG = "dspy_rlm_offline_replay"
+TIMEOUT = 600  # seconds; a local model can take minutes to read the system prompt
+
+# Model settings that let the provider run tools of its own.
+_HOSTED_TOOLS = {"tools", "tool_choice", "responses_builtin_tools", "mcp_servers", "plugins"}
+_HOSTED_TOOLS |= {"web_search_options", "search_parameters", "enable_search"}
+_OUTPUT_LIMITS = {"max_tokens", "max_completion_tokens", "max_output_tokens"}
+_TERMINAL_NOTICES = {
+    Kind.TERMINAL_HANG: "fw.code.pause_time.md",
+    Kind.BUSY_TERMINAL: "fw.code.running.md",
+    Kind.INPUT_PROMPT: "fw.code.pause_dialog.md",
+}
+_WARNINGS = {Kind.MISFORMATTED_REPLY: "fw.msg_misformat.md", Kind.REPEATED_REPLY: "fw.msg_repeat.md"}
+_VERSION_2 = hasattr(extract_tools, "extract_tool_request")
+
+
+@dataclass(frozen=True)
+class Request:
+    """One model call that has not been sent, so that a budget can reserve it first."""
+
+    model: Any
+    messages: Sequence[Any]
+    max_output_tokens: int
+    functions: Sequence[Mapping[str, Any]] = ()  # declared to the provider, which cannot run them
+    function_names: Mapping[str, str] = field(default_factory=dict)
+    from_agent: bool = False
+
+    @property
+    def model_name(self) -> str:
+        """In LiteLLM's form, as its price list has it."""
+        return str(self.model.model_name)
+
+    @property
+    def prompt_tokens(self) -> int:
+        """The host's own estimate, which includes a margin of a tenth."""
+        sent = "\n".join(f"{message.type}: {message.content}" for message in self.messages)
+        return int(tokens.approximate_tokens(sent + json.dumps(self.functions)))
+
+    def send(self, timeout: float = TIMEOUT) -> str:
+        """The reply's text. Raises Outage, and never retries: each attempt needs its own reservation."""
+        try:
+            reply = asyncio.run(asyncio.wait_for(self._reply(), timeout))
+        except Exception as error:
+            raise Outage(f"The model call failed with {type(error).__name__}.") from error
+        if not reply.strip():
+            raise Outage("The model sent no text. It may have spent its output limit on reasoning.")
+        return reply
+
+    async def _reply(self) -> str:
+        async def stop_at_call(chunk: str, text: str) -> str | None:
+            # A chat stops reading once a call is whole, so what the model adds after it is no mistake.
+            whole = _VERSION_2 and self.from_agent and extract_tools.extract_tool_request(text)
+            return text.strip() if whole else None
+
+        call = self._overrides() | {"messages": list(self.messages), "response_callback": stop_at_call}
+        call["explicit_caching"] = self.from_agent
+        if not _VERSION_2:  # it would pass a None on to LiteLLM, where version 2 drops the setting
+            kept = {key: value for key, value in self.model.kwargs.items() if key not in _HOSTED_TOOLS}
+            given = {key: value for key, value in call.items() if value is not None}
+            return str((await self.model.model_copy(update={"kwargs": kept}).unified_call(**given))[0])
+        result = await self.model.unified_turn(
+            **call, a0_responses_function_tools=list(self.functions), responses_state="local"
+        )
+        if result.function_calls:
+            first = result.function_calls[0]
+            tool = self.function_names.get(first.name, first.name)
+            return json.dumps({"tool_name": tool, "tool_args": first.arguments})
+        if not result.response and extract_tools.extract_tool_request(result.reasoning):
+            return str(result.reasoning)
+        return str(result.response)
+
+    def _overrides(self) -> dict[str, Any]:
+        configured = (settings.get_settings().get("litellm_global_kwargs") or {}) | self.model.kwargs
+        limits = _OUTPUT_LIMITS & configured.keys() or {"max_tokens"}
+        overrides: dict[str, Any] = dict.fromkeys(_HOSTED_TOOLS & configured.keys())
+        overrides |= dict.fromkeys(limits, self.max_output_tokens)
+        if isinstance(body := configured.get("extra_body"), dict):
+            overrides["extra_body"] = {key: body[key] for key in body.keys() - _HOSTED_TOOLS - _OUTPUT_LIMITS}
+        return overrides | {"a0_retry_attempts": 0, "num_retries": 0, "max_retries": 0}
+
+
+class HostModel:
+    """The user's models and real system prompt for a project, as replay's `Model`.
+
+    Given a live chat, it takes that chat's agent profile and model preset. The prompt is built once, so
+    every call of a comparison sees the same one. Raises Outage if the host cannot build it.
+    """
+
+    def __init__(self, project: str | None, chat_id: str | None = None, *, max_output_tokens: int) -> None:
+        self.max_output_tokens = max_output_tokens
+        try:
+            asyncio.run(self._open(project, AgentContext.get(chat_id) if chat_id else None))
+        except Exception as error:
+            raise Outage(f"Agent Zero could not build its prompt: {type(error).__name__}.") from error
+
+    async def _open(self, project: str | None, chat: Any) -> None:
+        # `projects.activate_project` would save the context as a chat.
+        data = {REPLAY_FLAG: True, projects.CONTEXT_DATA_KEY_PROJECT: project}
+        if chat:
+            data["chat_model_override"] = deepcopy(chat.get_data("chat_model_override"))
+        config = deepcopy(chat.agent0.config) if chat else initialize_agent()
+        name = AgentContext.generate_id()
+        try:
+            context = AgentContext(
+                config, name, type=AgentContextType.BACKGROUND, data=data, set_current=True
+            )
+            self._agent = agent = context.agent0
+            agent.call_utility_model = _no_answer  # for plugins that would ask it while the prompt is built
+            agent.loop_data = loop = LoopData()
+            self._system: list[str] = await agent.get_system_prompt(loop)
+            self._opening: list[Any] = agent.history.output()
+            if _VERSION_2:  # the project's instructions travel beside the system prompt
+                protocol = loop.protocol_persistent | loop.protocol_temporary
+                self._opening[:0] = agent._build_context_message(
+                    "agent.context.protocol.md", "protocol", protocol, include_empty=False
+                )
+            self._chat_model = agent.get_chat_model()
+            self._functions, self._function_names = _native_functions(agent, self._chat_model)
+            self.tools = _registered_tools(agent)
+        finally:
+            AgentContext.remove(name)
+            AgentContext.set_current("")
+
+    def request(self, guidance: str, turns: Sequence[Turn]) -> Request:
+        """The chat model's next step after these turns."""
+        system = "\n\n".join([*self._system, guidance] if guidance else self._system)
+        said = [{"ai": turn.role == "agent", "content": self._content(turn)} for turn in turns]
+        messages = [SystemMessage(content=system), *history.output_langchain(self._opening + said)]
+        return Request(
+            self._chat_model, messages, self.max_output_tokens, self._functions, self._function_names, True
+        )
+
+    def completion(self, turns: Sequence[tuple[str, str]], model: str = "") -> Request:
+        """A plain completion of (role, text) turns, on the utility model or on one named `provider/model`."""
+        return Request(self._named(model), convert_to_messages(turns), self.max_output_tokens)
+
+    def ask(self, guidance: str, turns: Sequence[Turn]) -> str:
+        return self.request(guidance, turns).send()
+
+    def parse(self, text: str) -> Call | None:
+        if not _VERSION_2:
+            return _parse_version_1(text)
+        if request := extract_tools.extract_tool_request(text):
+            return Call(*extract_tools.normalize_tool_request(request))
+        if extract_tools.is_misformatted_tool_request(text):
+            raise Misformatted
+        return None
+
+    def _named(self, name: str) -> Any:
+        utility = self._agent.get_utility_model()
+        # A model that the user has set up keeps its address, key and rate limits.
+        for model in (utility, self._chat_model):
+            chosen = model.a0_model_conf
+            if name in ("", model.model_name, chosen.name, f"{chosen.provider}/{chosen.name}"):
+                return model
+        provider, _, model_name = name.partition("/")
+        if not provider or not model_name:
+            raise ValueError("Name the model as provider/model, such as openai/gpt-4.1-mini.")
+        return models.get_chat_model(provider, model_name)
+
+    def _content(self, turn: Turn) -> Any:
+        """What the host would add to its history. Its own `hist_add_*` would also run other plugins."""
+        agent = self._agent
+        if turn.role == "agent":
+            return agent.parse_prompt("fw.ai_response.md", message=turn.text)
+        if turn.role == "tool":
+            return {"tool_name": turn.tool, "tool_result": self._result(turn)}
+        if turn.role == "warning":
+            warning = agent.read_prompt(_WARNINGS[turn.failure]) if turn.failure in _WARNINGS else turn.text
+            return agent.parse_prompt("fw.warning.md", message=warning)
+        fields = agent.parse_prompt(
+            "fw.user_message.md", message=turn.text, attachments=[], system_message=[]
+        )
+        return {key: value for key, value in fields.items() if value} if isinstance(fields, dict) else fields
+
+    def _result(self, turn: Turn) -> str:
+        read = self._agent.read_prompt
+        if turn.failure is Kind.UNKNOWN_TOOL:
+            listed = next((part for part in self._system if "### response" in part), ", ".join(self.tools))
+            return str(read("fw.tool_not_found.md", tool_name=turn.tool, tools_prompt=listed)).strip()
+        if turn.failure in _TERMINAL_NOTICES:
+            notice = read(
+                "fw.code.info.md", info=read(_TERMINAL_NOTICES[turn.failure], timeout=15, session=0)
+            )
+            return f"{turn.text}\n\n{notice}".lstrip()
+        return turn.text
+
+
+async def _no_answer(*args: object, **kwargs: object) -> str:
+    return ""
+
+
+def _native_functions(agent: Any, model: Any) -> tuple[list[dict[str, Any]], dict[str, str]]:
+    """The declarations that a chat sends in Responses mode, and the tool that each name stands for."""
+    if not _VERSION_2:
+        return [], {}
+    from helpers.litellm_transport import CHAT_COMPLETIONS_ALIASES
+    from helpers.responses_tools import build_responses_function_tools
+
+    if model.kwargs.get("a0_api_mode") in CHAT_COMPLETIONS_ALIASES:
+        return [], {}
+    functions, names = build_responses_function_tools(agent)
+    return functions, names
+
+
+def _registered_tools(agent: Any) -> tuple[str, ...]:
+    local = {
+        file.stem for folder in subagents.get_paths(agent, "tools") for file in Path(folder).glob("*.py")
+    }
+    servers = MCPConfig.get_for_agent(agent) if _VERSION_2 else MCPConfig.get_instance()
+    return tuple(sorted(local.union(*servers.get_tools()) - {"unknown"}))
+
+
+def _parse_version_1(text: str) -> Call:
+    request = extract_tools.json_parse_dirty(text) or {}
+    name, arguments = request.get("tool_name"), request.get("tool_args")
+    if not (name and isinstance(name, str) and arguments and isinstance(arguments, dict)):
+        raise Misformatted
+    tool, _, method = name.partition(":")
+    # The editor takes its action from the name alone.
+    return Call(tool, arguments | {"action": method} if method or tool == "text_editor" else arguments)
