@@ -2,8 +2,10 @@ from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 import checkout  # noqa: F401
+from rig.browser import find_chromium
 from rig.host import Host
 from rig.real import NOT_GIVEN, AgentZero
 from rig.standin.launch import StandIn
@@ -42,3 +44,11 @@ def start_host(install):
     """Starts hosts for one test alone, with the options of `Host`."""
     with ExitStack() as stack:
         yield lambda **options: stack.enter_context(Host(install, **options))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        path = find_chromium(playwright) or pytest.skip("no Chromium: install it, or put it on the PATH")
+        with playwright.chromium.launch(executable_path=path) as running:
+            yield running

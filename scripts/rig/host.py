@@ -1,5 +1,6 @@
 """One driver for both hosts. It acts as a signed-in user does, over HTTP."""
 
+import itertools
 import json
 import re
 import secrets
@@ -83,6 +84,7 @@ class Host:
         self.url = f"http://127.0.0.1:{self._port}"
         self.http = httpx.Client(base_url=self.url, timeout=180, trust_env=False)
         self._clock_offset = 0.0
+        self._chat_numbers = itertools.count(1)
 
         needed = install.prepare(self.root, self.model.url, api_mode)
         variables = {"HOME": str(self.home), **needed, **environment}
@@ -161,9 +163,13 @@ class Host:
 
     # Chats
 
-    def new_chat(self, project: str | None = None) -> str:
-        """Open a chat, in a project that is created if need be, and return its id."""
-        chat: str = self.post("chat_create")["ctxid"]
+    def new_chat(self, project: str | None = None, *, chat: str = "") -> str:
+        """Open a chat, in a project that is created if need be, and return its id.
+
+        Ids count up from `chat0001`, because the host shows them to the model in file paths.
+        """
+        chat = chat or f"chat{next(self._chat_numbers):04}"
+        self.post("chat_create", {"new_context": chat})
         if project:
             if not (self.root / "usr/projects" / project).exists():
                 self.post("projects", {"action": "create", "project": {"name": project, "title": project}})

@@ -79,7 +79,7 @@ class AgentZero:
 
     def _ignored(self, folder: str, names: list[str]) -> list[str]:
         if Path(folder) != self.source:
-            return [name for name in names if name in ("__pycache__", "node_modules")]
+            return [name for name in names if name.endswith(("__pycache__", "node_modules", ".dox.md"))]
         return [
             name
             for name in names

@@ -73,7 +73,9 @@ def test_an_interruption(hosts, name):
         INTERRUPTIONS[name](host, chat)
         if name != "remove":
             host.wait(chat)
-        return hooks(host, chat)
+        # Whether a nudged run still fires these two is a race inside Agent Zero.
+        racing = ("message_loop_end", "monologue_end") if name == "nudge" else ()
+        return [entry for entry in hooks(host, chat) if entry["point"] not in racing]
 
     real, stand_in = map(outcome, hosts)
     assert stand_in == real

@@ -8,6 +8,8 @@ from typing import Any
 
 Json = dict[str, Any]
 USER_MESSAGE = re.compile(r'(?<!\\)"user_(?:message|intervention)":\s*')
+# Agent Zero leaves an empty reply out of the history, so its warning joins the turn before.
+EMPTY_REPLY = re.compile(r'\n\{"system_warning": "You have (?:sent the same|misformatted)')
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,11 @@ class Prompt:
         for turn in reversed(self.turns if self.from_agent else ()):
             if turn.role == "assistant":
                 replies += 1
-            elif turn.role == "user" and (found := list(USER_MESSAGE.finditer(turn.text))):
-                return str(json.JSONDecoder().raw_decode(turn.text, found[-1].end())[0]), replies
+            elif turn.role == "user":
+                start = max((found.end() for found in USER_MESSAGE.finditer(turn.text)), default=0)
+                replies += len(EMPTY_REPLY.findall(turn.text, start))
+                if start:
+                    return str(json.JSONDecoder().raw_decode(turn.text, start)[0]), replies
         return "", replies
 
 

@@ -1,6 +1,5 @@
 """The message loop, with Agent Zero's hooks in Agent Zero's order."""
 
-import asyncio
 import json
 import traceback
 import uuid
@@ -217,6 +216,6 @@ class Agent:
         await call_extensions_async(point, self, loop_data=self.loop_data, **kwargs)
 
     async def _fire_unless_stopped(self, point: str) -> None:
-        task = asyncio.current_task()
-        if task and not task.cancelling():
+        # After a nudge the chat may be running again by now, and the old run's hook then does fire.
+        if self.context.is_running():
             await self._fire(point)

@@ -83,7 +83,7 @@ def _install(body: Json) -> None:
 
 
 ENDPOINTS: dict[str, Callable[[Json], Json | None]] = {
-    "chat_create": lambda body: {"ctxid": AgentContext(AgentConfig()).id},
+    "chat_create": lambda body: {"ctxid": _chat(body.get("new_context", "")).id},
     "chat_remove": _remove_chat,
     "message": lambda body: _message(body, wait=True),
     "message_async": lambda body: _message(body, wait=False),
