@@ -14,7 +14,10 @@ FILES = {
     "webui/store.js": """
         import { createStore } from "/js/AlpineStore.js";
         import { toastFrontendSuccess } from "/components/notifications/notification-store.js";
-        createStore("toy", { word: "", open() { this.word = "Opened"; toastFrontendSuccess("<b>Hi</b>"); } });""",
+        createStore("toy", {
+          word: "",
+          open() { this.word = "Opened"; toastFrontendSuccess("<b>Hi</b>"); },
+        });""",
     "webui/main.html": """
         <script type="module">import "/plugins/dspy_rlm/webui/store.js";</script>
         <div x-data><template x-if="$store.toy">

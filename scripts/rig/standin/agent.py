@@ -4,6 +4,7 @@ import json
 import traceback
 import uuid
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any
 
 from rig.standin import calls, models, prompts, tools
@@ -45,6 +46,7 @@ class LoopData:
 
 class Agent:
     DATA_NAME_SUPERIOR = "_superior"
+    DATA_NAME_SUBORDINATE = "_subordinate"
     DATA_NAME_CTX_WINDOW = "ctx_window"
 
     def __init__(self, number: int, config: AgentConfig, context: Any) -> None:
@@ -91,6 +93,7 @@ class Agent:
     async def delegate(self, message: str) -> str:
         subordinate = Agent(self.number + 1, self.config, self.context)
         subordinate.set_data(self.DATA_NAME_SUPERIOR, self)
+        self.set_data(self.DATA_NAME_SUBORDINATE, subordinate)
         subordinate.hist_add_user_message(UserMessage(message))
         return await subordinate.monologue()
 
@@ -123,6 +126,7 @@ class Agent:
 
     async def _ask(self) -> str:
         messages = await self.prepare_prompt(loop_data=self.loop_data)
+        self.loop_data.params_temporary["log_item_generating"] = SimpleNamespace(id=str(uuid.uuid4()))
         await self._fire("before_main_llm_call")
         call: dict[str, Any] = {"model": self.get_chat_model(), "messages": messages}
         await call_extensions_async("chat_model_call_before", self, call_data=call)
@@ -135,7 +139,7 @@ class Agent:
 
     async def _act(self, reply: str) -> str | None:
         repeated = reply == self.loop_data.last_response
-        self.hist_add_ai_response(reply, id=str(uuid.uuid4()))
+        self.hist_add_ai_response(reply, id=self.loop_data.params_temporary["log_item_generating"].id)
         if repeated:
             self.hist_add_warning(message=self.read_prompt("fw.msg_repeat.md"))
         elif request := calls.extract_tool_request(reply):

@@ -2,9 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from functools import cache, wraps
-from pathlib import Path
-from types import ModuleType
+from functools import wraps
 from typing import Any, TypeVar, cast
 
 from rig.standin import plugins
@@ -76,12 +74,5 @@ def _outcome(data: dict[str, Any]) -> Any:
 
 
 def _execute(point: str, agent: Any, kwargs: dict[str, Any]) -> Iterator[Any]:
-    for path in plugins.extension_files(point, agent and agent.context.get_data("project")):
-        if found := _extension_in(path, plugins.load_file(path)):
-            yield found(agent=agent).execute(**kwargs)
-
-
-@cache
-def _extension_in(path: Path, loaded: ModuleType) -> type[Extension] | None:
-    """`loaded` is in the key so that a reloaded file is searched again."""
-    return plugins.load_class(path, Extension)
+    for found in plugins.extension_classes(point, agent and agent.context.get_data("project"), Extension):
+        yield found(agent=agent).execute(**kwargs)

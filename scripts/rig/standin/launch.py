@@ -4,6 +4,10 @@ import sys
 from pathlib import Path
 
 from checkout import ROOT
+from rig.real import write
+
+# The plugin reads the host's source to learn which signals exist, so ours is shown at the same places.
+SOURCES = {"agent.py": "agent.py", "plugins/_text_editor/tools/text_editor.py": "tools.py"}
 
 
 class StandIn:
@@ -12,4 +16,6 @@ class StandIn:
 
     def prepare(self, root: Path, model_url: str, api_mode: str) -> dict[str, str]:
         (root / "tmp").mkdir(parents=True)
+        for place, name in SOURCES.items():
+            write(root / place, Path(__file__).with_name(name).read_text(encoding="utf-8"))
         return {"PYTHONPATH": str(ROOT / "scripts"), "RIG_MODEL_URL": model_url}

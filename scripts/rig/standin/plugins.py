@@ -37,17 +37,19 @@ def load_class(path: Path, base: type[T]) -> type[T] | None:
 
 
 @cache
-def extension_files(point: str, project: str | None) -> list[Path]:
-    by_name: dict[str, Path] = {}
+def extension_classes(point: str, project: str | None, base: type[Any]) -> list[type[Any]]:
+    """In order of module name. Of two with the same name, the first plugin's wins."""
+    by_name: dict[str, type[Any]] = {}
     for plugin in _enabled(project):
-        for path in (FOLDER / plugin / "extensions/python" / point).glob("*.py"):
-            by_name.setdefault(path.stem, path)
+        for path in sorted((FOLDER / plugin / "extensions/python" / point).glob("*.py")):
+            if found := load_class(path, base):
+                by_name.setdefault(found.__module__.rpartition(".")[2], found)
     return [by_name[name] for name in sorted(by_name)]
 
 
 def after_plugin_change(plugin_names: list[str] | None = None, python_change: bool = False) -> None:
     load_file.cache_clear()
-    extension_files.cache_clear()
+    extension_classes.cache_clear()
     if python_change:
         refresh_plugin_modules(plugin_names)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from flask import Flask, Request, Response, abort, redirect, request, send_from_directory, session
 from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import InternalServerError
 
 from rig.standin import plugins
 from rig.standin.endpoints import ENDPOINTS
@@ -43,6 +44,14 @@ class ApiHandler:
 
     async def process(self, input: dict[str, Any], request: Request) -> dict[str, Any] | Response:
         raise NotImplementedError
+
+    async def handle_request(self, request: Request) -> Response:
+        output = await self.process(_body(), request)
+        return (
+            output
+            if isinstance(output, Response)
+            else Response(json.dumps(output), mimetype="application/json")
+        )
 
 
 @app.route("/login", methods=["GET", "POST"])
@@ -87,20 +96,19 @@ def api(path: str) -> ResponseReturnValue:
         _require_login()
     if handler.requires_csrf() and request.headers.get("X-CSRF-Token", "") != session.get("csrf_token"):
         abort(403)
+    if path in ENDPOINTS:
+        return {"ok": True, **(ENDPOINTS[path](_body()) or {})}
+    return asyncio.run(handler(app, None).handle_request(request=request))
+
+
+@app.errorhandler(500)
+def show_traceback(error: InternalServerError) -> Response:
+    return Response(traceback.format_exception(error.original_exception), 500, mimetype="text/plain")
+
+
+def _body() -> Any:
     body = request.get_json(silent=True)
-    body = {} if body is None else body
-    try:
-        if path in ENDPOINTS:
-            return {"ok": True, **(ENDPOINTS[path](body) or {})}
-        output = asyncio.run(handler(app, None).process(body, request))
-        return (
-            output
-            if isinstance(output, Response)
-            else Response(json.dumps(output), mimetype="application/json")
-        )
-    except Exception:
-        traceback.print_exc()
-        return Response(traceback.format_exc(), 500, mimetype="text/plain")
+    return {} if body is None else body
 
 
 def _plugin_handler(path: str) -> type[ApiHandler]:
