@@ -1,0 +1,1 @@
+"""Keeps content encrypted, and moves the original plugin's data."""

@@ -1,0 +1,1 @@
+"""People's own tasks: reading them, splitting them, and what a patch must score on them."""
