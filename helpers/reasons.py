@@ -77,7 +77,34 @@ class Reason(StrEnum):
     AUTHORITY_DENIED = "operator_authority_denied", "The grant does not cover this command.", 422
     PASSED_TRIAL_REQUIRED = "passed_authoritative_canary_required", "It has not passed a trial.", 422
 
+    # Moving from the original plugin, and backups.
+    GUIDANCE_OFFERED = "guidance_offered", "Imported guidance was offered for a trial."
+    NO_PROVEN_GUIDANCE = "no_proven_guidance", "That project has no guidance that passed a trial.", 409
+    NOTHING_TO_MIGRATE = "nothing_to_migrate", "The state folder has no files of the original plugin.", 409
+    MIGRATION_BUSY = "migration_busy", "Another migration or quarantine command is running.", 409
+    MIGRATION_PHASE = "migration_phase_conflict", "The migration is not at that step.", 409
+    LEGACY_CHANGED = (
+        "legacy_files_changed",
+        "The original plugin's files changed. Stop its workers, then run migration-resume.",
+        409,
+    )
+    MANIFEST_CONFLICT = "manifest_conflict", "The manifest changed meanwhile. Run migration-resume.", 409
+    QUARANTINE_MISSING = "quarantine_missing", "There is no such quarantine, or it was deleted.", 409
+    QUARANTINE_DAMAGED = "quarantine_damaged", "The quarantine does not decrypt to the original bytes.", 503
+    EXPORT_REQUIRED = "export_or_waiver_required", "Export the quarantine first, or waive the export.", 409
+    CHALLENGE_REQUIRED = (
+        "deletion_challenge_required",
+        "Run quarantine-delete-challenge, and pass its phrase to --confirm before it expires.",
+        409,
+    )
+    FILE_UNUSABLE = "file_unusable", "A file cannot be used.", 400
+
     # What is broken.
+    MANIFEST_INVALID = (
+        "store_manifest_invalid",
+        "The store authority manifest is damaged. Run migration-confirm-cutover to write it again.",
+        503,
+    )
     SAFE_STORE_MISSING = "safe_store_missing", "Nothing has been recorded yet.", 503
     SAFE_STORE_UNREADABLE = "safe_store_unreadable", "The store cannot be read just now.", 503
     SAFE_STORE_TOO_NEW = "safe_store_too_new", "The store is from a newer release. Update the plugin.", 503

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from .aliases import resolved
 from .values import problems
 
 CONSENT_REVISION = 2
@@ -88,7 +89,7 @@ class InvalidSettings(ValueError):
 def parse(saved: object) -> Settings:
     """Settings from a saved mapping, or from the bytes of `config.json`, over the defaults."""
     try:
-        return Settings.model_validate(json.loads(saved) if isinstance(saved, bytes) else saved)
+        return Settings.model_validate(resolved(json.loads(saved) if isinstance(saved, bytes) else saved))
     except ValidationError as error:
         raise InvalidSettings(problems(error)) from None
     except json.JSONDecodeError as error:

@@ -11,6 +11,7 @@ from ..guidance.profile import Profile
 from ..reasons import Reason, Refusal
 from ..store import evidence, ledger, pools
 from ..store.database import Database, reading
+from ..store.manifest import read_manifest
 from ..store.pools import Scope
 from ..store.state import PLUGIN
 from ..views.status import scope_reply
@@ -27,7 +28,7 @@ def readiness(arguments: Namespace) -> dict[str, object]:
         return _unready(refusal) | {"activation_scope": None}
     return {
         "state": "ready" if scope else Reason.SCOPE_MISSING,
-        "store_authority": "pre_cutover",
+        "store_authority": "manifest" if read_manifest(state.manifest) else "pre_cutover",
         "activation_scope": scope and scope_reply(scope),
     }
 
@@ -59,18 +60,24 @@ def evidence_counts(arguments: Namespace) -> dict[str, object]:
 
 
 def saved_chats(folder: Path, project: str) -> list[str]:
-    """The ids of a project's chats. A file that the host could not load is no chat."""
+    """The ids of a project's chats."""
     if not folder.is_dir():
         raise Refusal(Reason.SCHEMA_INVALID, "--chats-dir is not a folder.")
-    chats = []
-    for path in sorted(folder.glob("*/chat.json")):
-        with suppress(ValueError, KeyError, TypeError):
-            chat = json.loads(path.read_bytes())
-            if chat["data"]["project"] == project:
-                chats.append(chat.get("id") or path.parent.name)
+    chats = [chat for chat, name in chat_projects(folder).items() if name == project]
     if not chats:
         raise Refusal(Reason.PROJECT_UNAVAILABLE)
     return chats
+
+
+def chat_projects(folder: Path) -> dict[str, str]:
+    """The project of each saved chat that has one. A file that the host could not load is no chat."""
+    projects = {}
+    for path in sorted(folder.glob("*/chat.json")):
+        with suppress(ValueError, KeyError, TypeError):
+            chat = json.loads(path.read_bytes())
+            if isinstance(project := chat["data"]["project"], str):
+                projects[chat.get("id") or path.parent.name] = project
+    return projects
 
 
 def _valid_scope(db: Database, names: Names, chat: str) -> Scope | None:

@@ -29,5 +29,6 @@ def add_state_flags(parser: ArgumentParser) -> None:
 
 def state_of(arguments: Namespace) -> State:
     if arguments.store:
-        return State(arguments.store.parent, arguments.store.name)
-    return State(arguments.state) if arguments.state else State()
+        return State(arguments.store.parent, arguments.store.name, arguments.manifest)
+    folder = arguments.state or (arguments.manifest.parent if arguments.manifest else State().folder)
+    return State(folder, manifest_given=arguments.manifest)

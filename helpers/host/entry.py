@@ -115,5 +115,6 @@ def uninstalling() -> None:
 def checked(settings: object) -> object:
     """Settings that are about to be saved. Raises, naming the field, if they are not valid."""
     if code := _code():
+        settings = code.resolved(settings, false_wins=False)
         code.parse_settings(settings)
     return settings

@@ -1,7 +1,8 @@
 """All that `entry` uses, loaded in one go. No module of ours imports another later than this."""
 
+from ..aliases import resolved
 from ..settings import parse as parse_settings
 from .routes import answer
 from .service import start
 
-__all__ = ["answer", "parse_settings", "start"]
+__all__ = ["answer", "parse_settings", "resolved", "start"]

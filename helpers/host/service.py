@@ -17,7 +17,16 @@ from ..lifecycle.serving import NOTHING, Snapshot, serve, take_snapshot
 from ..reasons import Reason, Refusal
 from ..settings import Settings
 from ..store import facts, pools
-from ..store.database import Database, is_damage, open_writer, scalar, set_aside, writing
+from ..store.database import (
+    Database,
+    check,
+    is_damage,
+    is_superseded,
+    open_writer,
+    scalar,
+    set_aside,
+    writing,
+)
 from ..store.state import PLUGIN, State
 from . import chats
 from .controls import Controls, read_controls
@@ -26,6 +35,7 @@ from .signals import Survey, survey
 
 TICK_SECONDS = 0.2
 SWEEP_SECONDS = 60
+CHECK_SECONDS = 86_400
 QUEUE_LIMIT = 20_000  # steps; exposures and outcomes, which decide trials, may fill as much again
 BATCH = 2000
 _ANNOUNCED = {Reason.ACTIVATED: True, Reason.ROLLED_BACK: False}
@@ -43,7 +53,8 @@ class Service:
         self.ended = False
         self._queue = deque[tuple[Origin, Fact]]()
         self._batch: list[tuple[Origin, Fact]] = []
-        self._store: tuple[Database, Keys, int] | None = None  # with the file's inode
+        self._db: Database | None = None
+        self._checked_at: float | None = None  # by the monotonic clock
         self._seen: object = None
         self._swept_at = 0.0
         self._listed: set[tuple[str, str]] = set()
@@ -164,17 +175,19 @@ class Service:
                     chats.notify(receipt.reason.sentence, _ANNOUNCED[receipt.reason])
 
     def _open(self) -> tuple[Database, Keys]:
-        if self._store and self._store[2] != _inode(self.state):  # it was deleted or replaced
+        if self._db and is_superseded(self._db):
             self._close()
-        if self._store is None:
-            keys = ensure_keys(self.state)
-            self._store = open_writer(self.state), keys, _inode(self.state)
-        return self._store[:2]
+        keys = ensure_keys(self.state)  # read each time, because a restore may bring others
+        self._db = self._db or open_writer(self.state)
+        if self._checked_at is None or time.monotonic() - self._checked_at > CHECK_SECONDS:
+            check(self._db)
+            self._checked_at = time.monotonic()
+        return self._db, keys
 
     def _close(self) -> None:
-        if self._store:
-            self._store[0].close()
-        self._store = self._seen = None
+        if self._db:
+            self._db.close()
+        self._db = self._seen = None
         self._listed.clear()
 
     def _recover(self, error: Exception) -> None:
@@ -201,10 +214,6 @@ def _name(error: Exception) -> str:
     if isinstance(error, Refusal):
         return error.reason
     return getattr(error, "sqlite_errorname", None) or error_class(error)
-
-
-def _inode(state: State) -> int:
-    return state.store.stat().st_ino if state.store.exists() else 0
 
 
 def start(faults: Counter[str]) -> Service:

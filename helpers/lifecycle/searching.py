@@ -7,7 +7,7 @@ from ..reasons import Reason
 from ..search import heuristic
 from ..search.candidate import Candidate
 from ..settings import Settings
-from ..store import evidence, ledger, pools
+from ..store import evidence, ledger, offers, pools
 from ..store.database import Database
 from ..store.ledger import Event
 from ..store.pools import Pool, Slot
@@ -45,13 +45,16 @@ def is_allowed(db: Database, settings: Settings, pool: Pool, profile: Profile) -
 
 
 def search(install: Install, pool: Pool) -> None:
-    """Stage what the project has proven on another model, or else something new."""
+    """Stage what the project has proven on another model, what was offered to it, or else something new."""
     db, allowed = install.db, partial(is_allowed, install.db, install.settings, pool)
     for other in pools.pools_of(db, pool.project):
         if other.activation and other.chat == pool.chat and not pool.activation:
             proven = _candidate_of(db, other.activation)
             if allowed(proven.profile):
                 return publish(install, pool, proven, requalifies=other.activation)
+    for ref in offers.made_to(db, pool):
+        if allowed((offered := ledger.get(db, Candidate, ref)).profile):
+            return publish(install, pool, offered)
     incumbent = ledger.get(db, Profile, pool.profile)
     if candidate := heuristic.propose(evidence.safe_view(db, pool), incumbent, allowed):
         return publish(install, pool, candidate)

@@ -12,6 +12,7 @@ class Engine(StrEnum):
     PREDICT = "predict"
     RLM = "rlm"
     GEPA = "gepa"
+    IMPORTED = "imported"  # from the original plugin, another project or another install
 
 
 class Candidate(Value):

@@ -4,25 +4,38 @@ The journal stays in SQLite's default rollback mode: WAL files corrupt on Docker
 """
 
 import sqlite3
+import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from ..reasons import Reason, Refusal
+from .files import replacing, sync
 from .state import State
 
 Database = sqlite3.Connection
 
 APPLICATION_ID = int.from_bytes(b"A0SI")
-FORMAT = 1
-SCHEMA = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
+# Script N leads from format N - 1 to format N. A new store runs them all, so a released one never changes.
+SCRIPTS = [Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("schema.sql",)]
 LOCK_WAIT_SECONDS = 2
 
 
-def _connect(path: Path, mode: str) -> Database:
+class Damaged(sqlite3.DatabaseError):
+    """Damage that SQLite does not raise by itself."""
+
+    sqlite_errorcode, sqlite_errorname = sqlite3.SQLITE_CORRUPT, "SQLITE_CORRUPT"
+
+
+class _Writer(Database):
+    state: State | None = None  # set once it is open
+    file: tuple[Path, int]
+
+
+def connect(path: Path, mode: str, factory: type[Database] = Database) -> Database:
     uri = f"{path.absolute().as_uri()}?mode={mode}"
-    db = sqlite3.connect(uri, uri=True, isolation_level=None, timeout=LOCK_WAIT_SECONDS)
+    db = sqlite3.connect(uri, uri=True, isolation_level=None, timeout=LOCK_WAIT_SECONDS, factory=factory)
     db.execute("PRAGMA foreign_keys = ON")
     return db
 
@@ -32,39 +45,95 @@ def scalar(db: Database, sql: str, *parameters: object) -> int:
     return value
 
 
-def _require_ours(db: Database) -> None:
+def format_of(db: Database) -> int:
+    """The format of a store that this release can open."""
     if scalar(db, "PRAGMA application_id") != APPLICATION_ID:
         raise Refusal(Reason.SAFE_STORE_MISSING)
-    if scalar(db, "PRAGMA user_version") > FORMAT:
+    if (found := scalar(db, "PRAGMA user_version")) > len(SCRIPTS):
         raise Refusal(Reason.SAFE_STORE_TOO_NEW)
+    return found
 
 
-def _belongs_to_another(path: Path) -> bool:
+def belongs_to_another(path: Path) -> bool:
     # `immutable` takes no lock and replays no journal, so the other program's files stay as they are.
-    with closing(_connect(path, "ro&immutable=1")) as db:
-        try:
+    try:
+        with closing(connect(path, "ro&immutable=1")) as db:
+            db.execute("PRAGMA writable_schema = ON")  # reads the header of a truncated file too
             ours = scalar(db, "PRAGMA application_id") == APPLICATION_ID
             return not ours and scalar(db, "PRAGMA schema_version") > 0
-        except sqlite3.DatabaseError:
-            return False  # unreadable like this; the writer recovers it or finds it damaged
+    except sqlite3.DatabaseError:
+        return False  # not there, or unreadable like this: the writer recovers it or finds it damaged
+
+
+def upgrade(db: Database) -> None:
+    """Bring an empty or older database to the current format, wholly or not at all."""
+    with writing(db):
+        for script in SCRIPTS[scalar(db, "PRAGMA user_version") :]:
+            statement = ""
+            for part in script.split(";"):  # `executescript` would commit first
+                statement += f"{part};"
+                if sqlite3.complete_statement(statement):
+                    db.execute(statement)
+                    statement = ""
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {len(SCRIPTS)}")
+
+
+def copy(db: Database, target: Path) -> None:
+    """Write a consistent copy of a database over `target`, in one transaction."""
+    with closing(connect(target, "rw")) as other:
+        db.backup(other, progress=_give_up_if_locked)
+
+
+def _give_up_if_locked(status: int, *_: int) -> None:
+    if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):  # `backup` would retry for ever
+        raise Refusal(Reason.SAFE_STORE_UNREADABLE, "Another program holds its lock.")
+
+
+def _create(path: Path) -> None:
+    """Linked into place once whole, so that an empty file can only be a store that lost its contents."""
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, "draft")
+        draft.touch(0o600)
+        with closing(connect(draft, "rw")) as db:
+            upgrade(db)
+        with suppress(FileExistsError):
+            path.hardlink_to(draft)
+    sync(path.parent)
 
 
 def open_writer(state: State) -> Database:
-    """Open the store for writing, and create it if there is none."""
+    """Open the store for writing. It is created if there is none, and upgraded if it is older."""
     state.folder.mkdir(mode=0o700, exist_ok=True)
-    path = state.store
-    if path.exists() and _belongs_to_another(path):
-        path = state.side_store
-    db = _connect(path, "rwc")
+    path = state.side_store if belongs_to_another(state.store) else state.store
+    if not path.exists():
+        _create(path)
+    file = _identity(path)
+    db = connect(path, "rw", _Writer)
     try:
-        if scalar(db, "PRAGMA schema_version") == 0:
-            marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
-            db.executescript(f"BEGIN IMMEDIATE; {marks} {SCHEMA} COMMIT;")
-        _require_ours(db)
+        if scalar(db, "PRAGMA page_count") == 0:
+            raise Damaged("The store is empty.")
+        if (found := format_of(db)) < len(SCRIPTS):
+            with replacing(state.backups / f"format-{found}.sqlite") as draft:
+                copy(db, draft)
+            upgrade(db)
     except BaseException:
         db.close()
         raise
+    vars(db).update(state=state, file=file)
     return db
+
+
+def _identity(path: Path) -> tuple[Path, int]:
+    return path, path.stat().st_ino if path.exists() else 0
+
+
+def is_superseded(db: Database) -> bool:
+    """Whether the store was deleted, set aside, upgraded or cut over since this writer opened it."""
+    if not (isinstance(db, _Writer) and db.state):
+        return False
+    return db.file != _identity(db.state.store) or scalar(db, "PRAGMA user_version") != len(SCRIPTS)
 
 
 @contextmanager
@@ -73,9 +142,10 @@ def reading(state: State) -> Iterator[Database]:
     if not state.store.exists():
         raise Refusal(Reason.SAFE_STORE_MISSING)
     try:
-        with closing(_connect(state.store, "ro")) as db:
+        with closing(connect(state.store, "ro")) as db:
             db.execute("BEGIN")
-            _require_ours(db)
+            if format_of(db) < len(SCRIPTS):
+                raise Refusal(Reason.SAFE_STORE_UNREADABLE, "The plugin upgrades it when it next starts.")
             yield db
     except sqlite3.Error as error:
         raise Refusal(Reason.SAFE_STORE_UNREADABLE) from error
@@ -86,7 +156,15 @@ def writing(db: Database) -> Iterator[None]:
     """Hold the write lock from the first read, so that what is checked is what is changed."""
     db.execute("BEGIN IMMEDIATE")
     with db:
+        if is_superseded(db):  # what is written to that file now would be lost
+            raise Refusal(Reason.SAFE_STORE_UNREADABLE, "It has just been replaced. Try again.")
         yield
+
+
+def check(db: Database) -> None:
+    """Read every page, and raise if one is damaged."""
+    if db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        raise Damaged("The store fails SQLite's check.")
 
 
 def is_damage(error: Exception) -> bool:
@@ -97,7 +175,7 @@ def is_damage(error: Exception) -> bool:
 def set_aside(state: State) -> None:
     """Move a damaged store out of the way, so that a new one can start. Nothing is deleted."""
     store = state.store
-    kept = store.with_name(f"{store.name}.{time.time_ns()}.damaged")
+    kept = state.folder / f"{store.name}.{time.time_ns()}.damaged"
     journal = Path(f"{store}-journal")
     if journal.exists():
         journal.rename(f"{kept}-journal")

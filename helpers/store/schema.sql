@@ -65,6 +65,9 @@ CREATE TABLE slots (
 -- Guidance texts that a pool has judged, so that none is proposed twice.
 CREATE TABLE tried (pool TEXT NOT NULL REFERENCES pools, text TEXT, PRIMARY KEY (pool, text)) WITHOUT ROWID;
 
+-- Imported guidance that waits for a trial. The subject is a project or a chat.
+CREATE TABLE offers (subject TEXT NOT NULL, candidate TEXT NOT NULL REFERENCES records, UNIQUE (subject, candidate));
+
 CREATE TABLE trials (
     ref TEXT PRIMARY KEY REFERENCES records,
     project TEXT NOT NULL,

@@ -5,23 +5,44 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from .manifest import read_manifest
+
 PLUGIN = Path(__file__).absolute().parents[2]
 STORE_NAME = "dspy_rlm_v3.sqlite"
+OWN_SUFFIX = ".own.sqlite"  # tells our stores from the original plugin's, in the folders that both use
 EVERY_PROJECT = "all"
 
 
 class State(NamedTuple):
     folder: Path = PLUGIN / "state"
     store_name: str = STORE_NAME
+    manifest_given: Path | None = None
 
     @property
     def store(self) -> Path:
-        """The store's usual name, unless the original plugin had taken it."""
+        """The generation that the manifest selects. Before cutover, the usual name unless it was taken."""
+        if manifest := read_manifest(self.manifest):
+            return self.generation(manifest.generation)
         return self.side_store if self.side_store.exists() else self.folder / self.store_name
 
     @property
+    def manifest(self) -> Path:
+        return self.manifest_given or self.folder / "store-authority-manifest.json"
+
+    @property
+    def generations(self) -> Path:
+        return self.folder / "safe-generations"
+
+    def generation(self, ref: str) -> Path:
+        return self.generations / f"{ref}{OWN_SUFFIX}"
+
+    @property
+    def backups(self) -> Path:
+        return self.folder / "backups"
+
+    @property
     def side_store(self) -> Path:
-        return (self.folder / self.store_name).with_suffix(".own.sqlite")
+        return (self.folder / self.store_name).with_suffix(OWN_SUFFIX)
 
     @property
     def opaque_key(self) -> Path:

@@ -1,0 +1,39 @@
+"""The flat keys that the original plugin's saved settings hold, and the settings that they stand for."""
+
+ALIASES = {
+    "plugin_enabled": "enabled",
+    "trace_enabled": "instrumentation_enabled",
+    "auto_optimize": "optimization.auto_optimize",
+    "auto_optimize_enabled": "optimization.auto_optimize",
+    "auto_enqueue": "optimization.auto_optimize",
+    "optimization_interval_messages": "optimization.auto_optimize_interval_messages",
+    "optimization_min_samples": "optimization.min_samples_for_promotion",
+    "optimization_cooldown_hours": "optimization.cooldown_hours",
+    "enable_dspy_optimizer": "optimization.enable_dspy_optimizer",
+    "gepa_steps": "optimization.ge_pa_steps",
+    "gepa_threads": "optimization.ge_pa_threads",
+    "optimization_trace_window": "trace_capture.max_events_per_context",
+    "trace_retention_limit": "trace_capture.event_ttl_seconds",
+    "scheduler_max_workers": "scheduler.max_workers",
+    "scheduler_poll_interval_seconds": "scheduler.poll_interval_seconds",
+    "scheduler_job_lease_seconds": "scheduler.job_lease_seconds",
+    "scheduler_max_retries": "scheduler.max_retries",
+}
+
+
+def resolved(saved: object, *, false_wins: bool = True) -> object:
+    """`saved` with each alias moved to its setting. The setting wins a conflict, unless the alias is false.
+
+    The settings dialog sends the aliases back beside what was chosen. There the choice must always win.
+    """
+    if not isinstance(saved, dict):
+        return saved
+    result = {k: dict(v) if isinstance(v, dict) else v for k, v in saved.items() if k not in ALIASES}
+    for alias, setting in ALIASES.items():
+        if (value := saved.get(alias)) in (None, ""):
+            continue
+        section, _, key = setting.rpartition(".")
+        holder = result.setdefault(section, {}) if section else result
+        if isinstance(holder, dict) and (key not in holder or (false_wins and value is False)):
+            holder[key] = value
+    return result
