@@ -42,6 +42,35 @@ class Optimization(Section):
     auto_optimize_interval_messages: int = Field(default=12, ge=1, le=10_000)
     min_samples_for_promotion: int = Field(default=10, ge=1, le=1000)
     cooldown_hours: float = Field(default=6, ge=0, le=8760)
+    replay_audit_sample_size: int = Field(default=6, ge=1, le=100)
+    replay_tolerable_regression: float = Field(default=0.1, ge=0, le=1)
+    max_metric_calls: int = Field(default=24, ge=1, le=1000)
+    max_compile_seconds: int = Field(default=120, ge=5, le=3600)
+    max_output_tokens: int = Field(default=2048, ge=64, le=128_000)
+    max_job_calls: int = Field(default=150, ge=0, le=100_000)
+    max_job_tokens: int = Field(default=600_000, ge=0, le=10**9)
+    max_cost_usd: float = Field(default=5, ge=0, le=1000)
+    max_daily_calls: int = Field(default=300, ge=0, le=100_000)
+    max_daily_tokens: int = Field(default=1_200_000, ge=0, le=10**9)
+    max_daily_cost_usd: float = Field(default=10, ge=0, le=10_000)
+
+
+class Scheduler(Section):
+    max_workers: int = Field(default=1, ge=1, le=64)
+    job_lease_seconds: int = Field(default=45, ge=5, le=3600)
+    max_retries: int = Field(default=2, ge=0, le=10)
+
+
+class Evaluator(Section):
+    preferred_dspy_model: str = ""
+
+
+class Rlm(Section):
+    model_ref: str = ""
+    max_iters: int = Field(default=6, ge=1, le=20)
+    max_llm_calls: int = Field(default=8, ge=1, le=50)
+    max_output_chars: int = Field(default=12_000, ge=100, le=100_000)
+    max_findings: int = Field(default=12, ge=1, le=100)
 
 
 class Prompt(Section):
@@ -60,6 +89,9 @@ class Settings(Section):
     automation: Automation = Automation()
     trace_capture: TraceCapture = TraceCapture()
     optimization: Optimization = Optimization()
+    scheduler: Scheduler = Scheduler()
+    rlm: Rlm = Rlm()
+    evaluator: Evaluator = Evaluator()
     prompt: Prompt = Prompt()
     prompt_optimization: PromptOptimization = PromptOptimization()
 

@@ -26,6 +26,7 @@ STEP_SECONDS, STEP_MEGABYTES = 1200, 2048
 
 
 class Step(StrEnum):
+    FOLDER = "create_folder"
     VENV = "create_venv"
     UV = "install_uv"
     PACKAGES = "install_packages"
@@ -75,7 +76,7 @@ class Environment:
             with self._locked(fcntl.LOCK_SH) as idle:
                 marker = Marker.model_validate_json(self._marker.read_bytes())
         except (OSError, ValueError):
-            return Status(state="missing")
+            return Status(state="missing") if self._writable() else Status(state="failed", step=Step.FOLDER)
         if marker.pins != self._pins or (marker.status.state == "ready" and not self._python.exists()):
             return Status(state="missing")
         if marker.status.state == "building" and idle:
@@ -87,6 +88,8 @@ class Environment:
 
         A second builder waits for the first. A ready environment is kept, unless `again` is set.
         """
+        if not self._writable():
+            return self.status()
         self.home.mkdir(parents=True, exist_ok=True)
         while not cancel.is_set():
             with self._locked(fcntl.LOCK_EX) as mine:
@@ -100,6 +103,10 @@ class Environment:
     def remove(self) -> None:
         """Cancel any build and job first."""
         shutil.rmtree(self.home, ignore_errors=True)
+
+    def _writable(self) -> bool:
+        nearest = next(path for path in (self.home, *self.home.parents) if os.access(path, os.F_OK))
+        return nearest.is_dir() and os.access(nearest, os.W_OK)
 
     def _run_steps(self, cancel: Event) -> Status:
         uv_pin = self.home / "uv.txt"

@@ -18,6 +18,10 @@ class Finding(Value):
     after: Kind | None = None  # the failure before it is of this kind
     subordinate: bool = False  # it is confined to subordinate agents
 
+    @property
+    def follows_a_mistake(self) -> bool:
+        return self.after is not None and self.after is not self.kind and self.after.blame is Blame.MISTAKE
+
     def occurs_in(self, message: Sequence[StepView]) -> bool:
         return any(
             failure.kind is self.kind
@@ -60,6 +64,16 @@ def confirmed(suggested: Iterable[Finding], view: SafeView) -> list[Finding]:
         if finding.kind.blame is Blame.MISTAKE
         and finding.messages(view) >= max(RECURRING, Finding(kind=finding.kind).messages(view) / 2)
     ]
+
+
+def refined(suggested: Iterable[Finding], view: SafeView) -> list[Finding]:
+    """The counted findings, each replaced by any confirmed ones about its mistake, most frequent first.
+
+    A mistake that only follows another mistake goes last: it should end when its cause does.
+    """
+    better = confirmed(suggested, view)
+    rest = [finding for finding in counted(view) if all(finding.kind is not each.kind for each in better)]
+    return sorted([*better, *rest], key=lambda each: (each.follows_a_mistake, -each.messages(view)))
 
 
 def _recurring(messages: Iterable[Iterable[T]]) -> list[T]:

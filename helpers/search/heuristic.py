@@ -35,15 +35,18 @@ def remedies(finding: Finding) -> list[Choice]:
 
 
 def changes(profile: Profile, choices: Iterable[Choice]) -> Iterator[Profile]:
-    """The profile with each choice in turn: first as a new rule, then in place of the same rule.
-
-    Rules that the catalogue has since dropped are left out.
-    """
-    held: dict[str, Choice] = {}
-    for choice in profile.rules:
-        with suppress(InvalidProfile):
-            (held[choice.rule],) = compose([choice]).rules
+    """The profile with each choice in turn: first as a new rule, then in place of the same rule."""
+    held = kept(profile)
     for choice in sorted(choices, key=lambda choice: choice.rule in held):
         if choice != held.get(choice.rule):
             with suppress(InvalidProfile):  # it is full
                 yield compose((held | {choice.rule: choice}).values())
+
+
+def kept(profile: Profile) -> dict[str, Choice]:
+    """The profile's choices by rule, less those that the catalogue has since dropped."""
+    held = {}
+    for choice in profile.rules:
+        with suppress(InvalidProfile):
+            (held[choice.rule],) = compose([choice]).rules
+    return held

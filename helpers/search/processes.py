@@ -12,7 +12,7 @@ from typing import IO, Self
 
 import psutil
 
-from .report import Reason
+from ..reasons import Reason
 
 # Leads the group. Its input closes when the host dies, however it dies, and then it kills them all.
 GUARD = ["/bin/sh", "-c", "read line; kill -KILL 0"]

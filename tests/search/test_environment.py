@@ -58,7 +58,7 @@ def test_a_builder_that_died_shows_as_interrupted(tmp_path):
     worker.home.mkdir()
     worker._mark(Status(state="building", step=Step.PACKAGES))
     assert worker.status() == Status(state="interrupted", step=Step.PACKAGES)
-    assert worker.status().progress == 0.4
+    assert worker.status().progress == 0.5
 
 
 def test_a_failed_build_names_its_step_and_removal_spares_the_neighbours(tmp_path, monkeypatch):
@@ -70,3 +70,8 @@ def test_a_failed_build_names_its_step_and_removal_spares_the_neighbours(tmp_pat
     assert "No matching distribution found for uv" in worker.log.read_text()
     worker.remove()
     assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
+
+
+def test_a_folder_that_cannot_be_made_is_the_failing_step(tmp_path):
+    (tmp_path / "file").touch()
+    assert Environment(tmp_path / "file").build(Event()) == Status(state="failed", step=Step.FOLDER)

@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from checkout import ROOT
+from usr.plugins.dspy_rlm.helpers.reasons import Reason
 from usr.plugins.dspy_rlm.helpers.search.processes import Group
-from usr.plugins.dspy_rlm.helpers.search.report import Reason
 
 WITH_CHILD = "import subprocess, time; print(subprocess.Popen(['/bin/sleep', '300']).pid, flush=True); "
 

@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable
 from dataclasses import asdict, replace
 
+from rig.model.analyst import dspy_reply
+from rig.model.drills import drill_reply
 from rig.model.prompt import Prompt, Reply, answer, call
 
 Script = Callable[[Prompt], Reply | None]
@@ -66,6 +68,14 @@ def learner(prompt: Prompt) -> Reply | None:
     return steps[prompt.step] if prompt.step < len(steps) else answer("I have read the notes.")
 
 
+def searcher(prompt: Prompt) -> Reply | None:
+    """Answers the worker's DSPy calls, and the drills, on which it shares the learner's weakness."""
+    said = [turn.text for turn in prompt.turns if turn.role == "assistant"]
+    text = drill_reply(prompt.message, said, invents=RULE not in prompt.system)
+    text = text or dspy_reply(prompt.system, prompt.turns[-1].text)
+    return Reply(text) if text else None
+
+
 # The first script that replies wins. What none of them takes is a utility call.
-SCRIPTS: list[Script] = [playback, learner]
+SCRIPTS: list[Script] = [playback, searcher, learner]
 UTILITY_REPLY = Reply("Scripted chat")

@@ -1,0 +1,113 @@
+"""One search, from evidence to a replayed candidate. An engine that cannot run or gain says so in a note."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ..evidence.summary import SafeView
+from ..guidance.profile import Profile
+from ..reasons import Reason, Refusal
+from ..replay.comparison import compare
+from ..replay.model import Model, Outage
+from ..settings import Settings
+from .budget import Budget, Spent
+from .candidate import Engine
+from .evolving import Evolving
+from .findings import Finding, counted, refined
+from .heuristic import Allowed, first_allowed, propose
+from .protocol import Analyse, Answer, Ask, Found, Request
+from .report import Report
+from .supervisor import Worker
+
+REPLAY_CALLS_PER_SAMPLE = 5  # two profiles, half as many controls again, and some cases of several steps
+
+
+class Models(NamedTuple):
+    """Both reserve each call in the job's budget, and may raise Spent or Outage."""
+
+    chat: Model
+    analyst: Callable[[Ask], str]
+
+
+def search(
+    view: SafeView,
+    incumbent: Profile,
+    allowed: Allowed,
+    *,
+    models: Models,
+    budget: Budget,
+    worker: Worker,
+    settings: Settings,
+) -> Report:
+    """Without a recurring mistake and an allowed rule for it, no model is called."""
+    candidate = propose(view, incumbent, allowed)
+    if candidate is None:
+        return Report(reason=Reason.NOTHING_TO_PROPOSE)
+    limits = settings.optimization
+    notes: list[Reason] = []
+    evolving = Evolving(incumbent, allowed, models.chat, limits.max_metric_calls)
+    with budget.keeping(calls=REPLAY_CALLS_PER_SAMPLE * limits.replay_audit_sample_size):
+        analysis, findings = _analyse(view, models, worker, settings, notes)
+        informed = first_allowed(findings, incumbent, allowed, analysis)
+        if informed and informed.profile != candidate.profile:
+            candidate = informed
+        elif analysis is not Engine.HEURISTIC:
+            notes.append(Reason.ANALYSIS_ADDED_NOTHING)
+        try:
+            worker.require_ready()
+            candidate = evolving.run(findings, view, worker, models.analyst)
+        except Refusal as refusal:
+            notes.append(refusal.reason)
+        except Outage:
+            notes.append(Reason.MODEL_OUTAGE)
+    report = Report(
+        candidate=candidate,
+        findings=tuple(findings),
+        analysis=analysis,
+        plays=evolving.plays,
+        notes=tuple(dict.fromkeys([*notes, *evolving.notes])),
+    )
+    return replayed(report, incumbent, models.chat, settings)
+
+
+def replayed(report: Report, incumbent: Profile, model: Model, settings: Settings) -> Report:
+    """The report with its candidate's replay, or with the reason why that could not finish."""
+    assert report.candidate
+    try:
+        replay = compare(
+            report.candidate.profile.guidance,
+            incumbent.guidance,
+            report.candidate.targets,
+            model,
+            sample_size=settings.optimization.replay_audit_sample_size,
+            tolerance=settings.optimization.replay_tolerable_regression,
+        )
+    except Spent as spent:
+        return report.model_copy(update={"reason": spent.reason})
+    except Outage:
+        return report.model_copy(update={"reason": Reason.MODEL_OUTAGE})
+    return report.model_copy(update={"replay": replay})
+
+
+def _analyse(
+    view: SafeView, models: Models, worker: Worker, settings: Settings, notes: list[Reason]
+) -> tuple[Engine, Sequence[Finding]]:
+    """RLM, or one typed call for a model that cannot drive it, or the counts alone."""
+
+    def answer(request: Request) -> Answer:
+        return models.analyst(request) if isinstance(request, Ask) else None
+
+    limits = settings.rlm.model_dump(include={"max_iters", "max_llm_calls", "max_output_chars"})
+    for engine, failed in ((Engine.RLM, Reason.RLM_FAILED), (Engine.PREDICT, Reason.PREDICT_FAILED)):
+        try:
+            worker.require_ready()
+            found = worker.run(Analyse(engine=engine, view=view, **limits), answer, Found)
+            return engine, refined(found.findings[: settings.rlm.max_findings], view)
+        except Outage:
+            notes += [failed, Reason.ANALYST_OUTAGE]
+            break
+        except Refusal as refusal:
+            if isinstance(refusal, Spent) or refusal.reason is Reason.WORKER_NOT_READY:
+                notes.append(refusal.reason)
+                break
+            notes += [failed, refusal.reason]
+    return Engine.HEURISTIC, counted(view)
