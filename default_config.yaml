@@ -8,6 +8,7 @@ automation:
   scope: project
   risk_profile: balanced
   include_unassigned_chats: false
+  dashboard_grants: true
   live_refresh_seconds: 2
 trace_capture:
   max_events_per_context: 1800

@@ -26,6 +26,19 @@ class Reason(StrEnum):
     ROLLED_BACK = "predecessor_restored", "The guidance was rolled back."
     BYPASSED = "safety_bypass_applied", "Safety Bypass removed all guidance and stopped all trials."
     BYPASS_LIFTED = "safety_bypass_lifted", "Safety Bypass was lifted."
+    RECEIPT_PENDING = "receipt_pending", "The store could not record it yet."
+    CHAT_ROLLED_BACK = "chat_predecessor_restored", "One chat's guidance was rolled back and pinned."
+    PINNED = "profile_pinned", "A chat was pinned to its guidance."
+    UNPINNED = "profile_unpinned", "A chat follows its project again."
+    PINNED_RULE_FAILED = "pinned_rule_failed", "A pinned chat keeps guidance that failed its check. Unpin it."
+    BANNED = "rule_banned", "A rule was banned from the project."
+    UNBANNED = "rule_unbanned", "A rule may be proposed again."
+    DISMISSED = "candidate_dismissed", "A proposal was dropped."
+    RETRIAL_NEEDED = "retrial_needed", "The settings changed after a trial passed, so it must be run again."
+    CALIBRATION_APPROVED = "calibration_approved", "The trial thresholds were approved for Autopilot."
+    CALIBRATION_WITHDRAWAL = "calibration_approval_withdrawn", "Autopilot's approval was withdrawn."
+    FEEDBACK_RECORDED = "feedback_recorded", "Your rating was recorded."
+    EVIDENCE_ERASED = "evidence_erased", "The project's evidence was erased."
     EXACT_REPLAY = "exact_replay", "This command had been carried out already."
 
     # How a search went.
@@ -81,15 +94,39 @@ class Reason(StrEnum):
         ("Guidance is unlikely to help: this model fails almost every call."),
     )
     AWAITING_REVIEW = "awaiting_review", "A proposal is waiting for you to try it."
-    AWAITING_ACTIVATION = "awaiting_activation", "A proposal passed its trial and waits to be activated."
+    AWAITING_ACTIVATION = "awaiting_activation", "A proposal passed its trial and waits to be activated.", 409
     TRIAL_RUNNING = "canary_running", "A trial is running on live messages."
     MONITOR_RUNNING = "monitor_running", "The active guidance is being checked against a holdout."
     SEARCH_DUE = "search_due", "A search for better guidance is due."
     STEP_DUE = "step_due", "The next step is being taken."
     ERROR_BUDGET_SPENT = "error_budget_spent", "Several trials failed lately, so the next one waits.", 409
     BYPASS_ACTIVE = "safety_bypass_active", "Safety Bypass is on: no guidance is sent.", 409
+    CALIBRATION_MISSING = "calibration_missing", "The current trial thresholds are not approved yet.", 409
+    CALIBRATION_WITHDRAWN = "calibration_withdrawn", "Autopilot waits until you approve it again.", 409
+    CALIBRATION_UNVERIFIED = (
+        "calibration_unverified",
+        "Autopilot's approval has a bad signature. Renew it.",
+        409,
+    )
 
     # Why a request was refused.
+    NONCE_REQUIRED = "authority_challenge_required", "This session and chat need a new challenge.", 422
+    CLI_GRANT_REQUIRED = "cli_grant_required", "Only the command line may issue grants here.", 422
+    GRANT_UNKNOWN = "grant_unknown", "There is no such grant.", 404
+    REPLY_UNKNOWN = "reply_unknown", "That reply was not recorded, or its record has expired.", 404
+    ALREADY_VOTED = "feedback_already_recorded", "That reply has been rated already.", 409
+    ALREADY_SO = "nothing_to_change", "That is the case already.", 409
+    NO_CANDIDATE = "no_candidate", "No proposal is waiting.", 409
+    NOT_RUNNING = "experiment_not_running", "No such trial or check is running.", 409
+    NOTHING_ACTIVE = "nothing_active", "No guidance is active.", 409
+    NOT_PINNED = "not_pinned", "This chat is not pinned.", 409
+    BYPASS_NOT_ACTIVE = "safety_bypass_not_active", "Safety Bypass is not on.", 409
+    STEP_PENDING = "rollback_pending", "A rollback is about to happen.", 409
+    RULE_BANNED = "uses_banned_rule", "It uses a rule that is banned in this project.", 422
+    GUIDANCE_TOO_LONG = "guidance_too_long", "The guidance is longer than prompt.max_injected_chars.", 422
+    THRESHOLDS_TIGHTENED = "thresholds_tightened", "Its trial does not meet the current thresholds.", 422
+    COMMAND_ROUTE_RETIRED = "signed_v3_operator_command_required", "Use operator_command instead.", 410
+    VIEW_ROUTE_RETIRED = "v3_operator_projection_required", "Use operator_projection instead.", 410
     SCHEMA_INVALID = "schema_invalid", "The request is not valid.", 400
     CSRF_HEADER_REQUIRED = "csrf_header_required", "The request needs the X-CSRF-Token header.", 400
     CONTEXT_UNAVAILABLE = "context_unavailable", "There is no such chat.", 404
@@ -135,6 +172,7 @@ class Reason(StrEnum):
     )
     SAFE_STORE_MISSING = "safe_store_missing", "Nothing has been recorded yet.", 503
     SAFE_STORE_UNREADABLE = "safe_store_unreadable", "The store cannot be read just now.", 503
+    COMMAND_UNAVAILABLE = "operator_command_unavailable", "The store is busy or cannot be written.", 503
     SAFE_STORE_TOO_NEW = "safe_store_too_new", "The store is from a newer release. Update the plugin.", 503
     RECORD_UNVERIFIED = "record_unverified", "A stored record is missing or was altered.", 503
     KEY_UNUSABLE = "key_unusable", "A key file in state/authority is missing or too short.", 503

@@ -28,6 +28,7 @@ class Automation(Section):
     scope: Literal["project", "current_chat"] = "project"
     risk_profile: Literal["safe", "balanced", "aggressive"] = "balanced"
     include_unassigned_chats: bool = False
+    dashboard_grants: bool = True
     live_refresh_seconds: int = Field(default=2, ge=1, le=30)
 
 

@@ -31,16 +31,30 @@ def read_key(path: Path) -> bytes:
     return key
 
 
+def create_private(path: Path, content: bytes) -> None:
+    """Write an owner-only file in owner-only folders, unless it is there already."""
+    for folder in reversed(path.parents):
+        if not folder.exists():
+            folder.mkdir(mode=0o700, exist_ok=True)
+    # Linked into place once whole, so that a crash leaves no short file and a race leaves one winner.
+    with tempfile.NamedTemporaryFile(dir=path.parent, buffering=0) as draft:
+        draft.write(content)
+        os.fsync(draft.fileno())
+        with suppress(FileExistsError):
+            path.hardlink_to(draft.name)
+
+
+def is_private(path: Path) -> bool:
+    return not path.stat().st_mode & 0o077
+
+
 def ensure_key(path: Path) -> bytes:
     if not path.exists():
-        path.parent.parent.mkdir(mode=0o700, exist_ok=True)
-        path.parent.mkdir(mode=0o700, exist_ok=True)
-        # Linked into place once whole, so that a crash leaves no short key and a race leaves one key.
-        with tempfile.NamedTemporaryFile(dir=path.parent, buffering=0) as draft:
-            draft.write(secrets.token_bytes(KEY_BYTES))
-            os.fsync(draft.fileno())
-            with suppress(FileExistsError):
-                path.hardlink_to(draft.name)
+        create_private(path, secrets.token_bytes(KEY_BYTES))
+    with suppress(OSError):  # some mounts have no modes; `doctor` says so
+        for each, mode in ((path.parent, 0o700), (path, 0o600)):
+            if not is_private(each):  # as after a restore from a backup
+                each.chmod(mode)
     return read_key(path)
 
 

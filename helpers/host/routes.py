@@ -1,19 +1,24 @@
 """The HTTP routes. The host has checked the login; the method and the CSRF header are checked here."""
 
+import hmac
 import json
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from agent import AgentContext
-from flask import Request, Response
+from flask import Request, Response, session
 from pydantic import BaseModel, Field, ValidationError
 
+from ..authority.grants import Command, Holder, issue
+from ..authority.orders import GrantRequest, Order, SignedOrder
+from ..lifecycle.desk import BYPASS, Desk, action_of, command_of
 from ..reasons import Reason, Refusal
+from ..store.ledger import ref_of
 from ..store.state import State
-from ..values import problems
-from ..views import status
+from ..values import Value, digest, problems
+from ..views import actions, status
 from ..views.question import Question
 from . import chats
 from .controls import read_controls
@@ -28,19 +33,97 @@ class About(BaseModel):
     context_id: str = Field(min_length=1, max_length=200)
 
 
-ROUTES: dict[str, Callable[[Question], Mapping[str, object]]] = {
-    "status": status.public_status,
-    "autopilot_status": status.autopilot_status,
+class Call(NamedTuple):
+    question: Question
+    body: bytes
+    service: Service | None
+
+
+Reply = Mapping[str, object]
+Route = Callable[[Call], tuple[Reply, int]]
+
+
+def view(read: Callable[[Question], Reply]) -> Route:
+    return lambda call: (read(call.question), 200)
+
+
+def challenge(call: Call) -> tuple[Reply, int]:
+    return {"ok": True, "authority_state": "challenge_ready", "session_nonce": _nonce(call)}, 200
+
+
+def grant(call: Call) -> tuple[Reply, int]:
+    order, question = _parse(GrantRequest, call.body), call.question
+    _require_challenge(call, order.session_nonce)
+    if not action_of(order.command.action).always and (reason := actions.cannot_sign(question)):
+        raise Refusal(reason)
+    desk, (asked, _) = _desk(question), _command(question, order)
+    key = desk.keys(asked.action).issuer
+    envelope = issue(key, asked, Holder.PERSON, desk.now, session_nonce=_nonce(call))
+    return {
+        "ok": True,
+        "authority_ref": ref_of(envelope.payload),
+        "expires_at": envelope.payload.expires_at,
+        "authority_envelope": envelope.model_dump(mode="json"),
+    }, 200
+
+
+def command(call: Call) -> tuple[Reply, int]:
+    order, desk, service = _parse(SignedOrder, call.body), _desk(call.question), call.service
+    _require_challenge(call, order.authority_envelope.payload.session_nonce)
+    asked, options = _command(call.question, order)
+    if service and asked.action != BYPASS:
+        service.catch_up()  # so that it sees the message that has just ended
+    done = desk.submit(asked, options, order.authority_envelope)
+    if service:
+        service.reread_controls()
+        if done.receipt:
+            service.catch_up()
+    return desk.reply(done), done.reason.status
+
+
+ROUTES: dict[str, Route] = {
+    "status": view(status.public_status),
+    "autopilot_status": view(status.autopilot_status),
+    "operator_actions": view(actions.operator_actions),
+    "authority_challenge": challenge,
+    "authority_grant": grant,
+    "operator_command": command,
+}
+RETIRED = {
+    **dict.fromkeys(("optimize", "promote", "rollback"), Reason.COMMAND_ROUTE_RETIRED),
+    **dict.fromkeys(("candidates_list", "prompt_optimization_meta"), Reason.VIEW_ROUTE_RETIRED),
 }
 
 
 def answer(name: str, request: Request, service: Service | None, faults: Counter[str]) -> Response:
     try:
-        about = _parse(About, _body(request))
-        body, code = ROUTES[name](_question(about.context_id, service, faults)), 200
+        if name in RETIRED:
+            raise Refusal(RETIRED[name])
+        body = _body(request)
+        question = _question(_parse(About, body).context_id, service, faults)
+        reply, code = ROUTES[name](Call(question, body, service))
     except Refusal as refusal:
-        body, code = refusal.reply(), refusal.reason.status
-    return Response(json.dumps(body), code, {"Cache-Control": "no-store"}, mimetype="application/json")
+        reply, code = {"accepted": False, **refusal.reply()}, refusal.reason.status
+    return Response(json.dumps(reply), code, {"Cache-Control": "no-store"}, mimetype="application/json")
+
+
+def _nonce(call: Call) -> str:
+    """Derived rather than stored: the session is a cookie, which a poll in flight could overwrite."""
+    return digest("challenge", session["csrf_token"], call.question.chat)
+
+
+def _require_challenge(call: Call, nonce: str | None) -> None:
+    if not hmac.compare_digest((nonce or "").encode(), _nonce(call).encode()):
+        raise Refusal(Reason.NONCE_REQUIRED)
+
+
+def _desk(question: Question) -> Desk:
+    return Desk(question.state, question.settings, question.now)
+
+
+def _command(question: Question, order: Order) -> tuple[Command, Value]:
+    names = _desk(question).keys(order.command.action).names
+    return command_of(order, names.project(question.project), names.chat(question.chat))
 
 
 def _body(request: Request) -> bytes:

@@ -16,7 +16,7 @@ from ..lifecycle.runner import advance
 from ..lifecycle.serving import NOTHING, Snapshot, serve, take_snapshot
 from ..reasons import Reason, Refusal
 from ..settings import Settings
-from ..store import facts, pools
+from ..store import facts, ledger, pools
 from ..store.database import (
     Database,
     check,
@@ -38,7 +38,12 @@ SWEEP_SECONDS = 60
 CHECK_SECONDS = 86_400
 QUEUE_LIMIT = 20_000  # steps; exposures and outcomes, which decide trials, may fill as much again
 BATCH = 2000
-_ANNOUNCED = {Reason.ACTIVATED: True, Reason.ROLLED_BACK: False}
+_ANNOUNCED = {  # and whether it is good news
+    Reason.ACTIVATED: True,
+    Reason.ROLLED_BACK: False,
+    Reason.CHAT_ROLLED_BACK: False,
+    Reason.PINNED_RULE_FAILED: False,
+}
 
 
 class Service:
@@ -60,6 +65,8 @@ class Service:
         self._listed: set[tuple[str, str]] = set()
         self._controls_lock = threading.Lock()
         self._ready, self._stopping = threading.Event(), threading.Event()
+        self._wake, self._waiting = threading.Event(), deque[threading.Event]()
+        self._announced: int | None = None  # the position of the last event that was looked at
         self._thread = threading.Thread(target=self._run, name="dspy_rlm", daemon=True)
 
     # On the chat loop.
@@ -90,8 +97,15 @@ class Service:
     def wait_until_ready(self) -> None:
         self._ready.wait(5)
 
+    def catch_up(self) -> None:
+        """Wait for a whole tick, so that what was committed before this holds for the next message."""
+        self._waiting.append(done := threading.Event())
+        self._wake.set()
+        done.wait(5)
+
     def stop(self) -> None:
         self._stopping.set()
+        self._wake.set()
         self._thread.join(10)
 
     # On its own thread.
@@ -99,10 +113,14 @@ class Service:
     def _run(self) -> None:
         stopping = False
         while not stopping and (PLUGIN / "plugin.yaml").exists():
+            self._wake.clear()
+            waiting = [self._waiting.popleft() for _ in range(len(self._waiting))]
             self._tick()
-            self._ready.set()
+            for event in (self._ready, *waiting):
+                event.set()
             busy = len(self._queue) >= BATCH and not self.trouble
-            stopping = self._stopping.wait(0 if busy else TICK_SECONDS)
+            self._wake.wait(0 if busy else TICK_SECONDS)
+            stopping = self._stopping.is_set()
         if stopping:
             self._tick()
         self._close()
@@ -143,6 +161,7 @@ class Service:
             self._advance(install, pool)
         if due or changed or self.trouble:
             self.snapshot = take_snapshot(install)
+            self._announce(db)
         self._seen = seen
 
     def _flush(self, install: Install) -> set[str]:
@@ -165,23 +184,29 @@ class Service:
 
     def _advance(self, install: Install, pool: str) -> None:
         try:
-            receipts = advance(install, pool)
+            advance(install, pool)
         except Refusal as refusal:  # one pool's trouble does not hold up the others
             self._count("runner", refusal)
-            return
-        for receipt in receipts:
-            if receipt.reason in _ANNOUNCED:
+
+    def _announce(self, db: Database) -> None:
+        """From the store, so that a person's change is announced like Autopilot's, wherever it was made."""
+        self._announced, events = ledger.events_after(db, self._announced)
+        for event in events:
+            if event.reason in _ANNOUNCED:
                 with self.guard("notification"):
-                    chats.notify(receipt.reason.sentence, _ANNOUNCED[receipt.reason])
+                    chats.notify(event.reason.sentence, _ANNOUNCED[event.reason])
 
     def _open(self) -> tuple[Database, Keys]:
         if self._db and is_superseded(self._db):
             self._close()
+            self._announced = None
         keys = ensure_keys(self.state)  # read each time, because a restore may bring others
         self._db = self._db or open_writer(self.state)
         if self._checked_at is None or time.monotonic() - self._checked_at > CHECK_SECONDS:
             check(self._db)
             self._checked_at = time.monotonic()
+        if self._announced is None:
+            self._announce(self._db)
         return self._db, keys
 
     def _close(self) -> None:

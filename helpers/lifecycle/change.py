@@ -1,16 +1,23 @@
 """What a transition works with, and the two ways in which it can change what chats are given."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
-from ..authority.grants import Grant
+from ..authority.grants import Grant, Holder
 from ..authority.keys import Keys
+from ..guidance.profile import Profile
 from ..reasons import Reason, Refusal
 from ..settings import Settings
-from ..store import ledger, pools
+from ..store import decisions, ledger, pools
 from ..store.database import Database
+from ..store.ledger import Event
 from ..store.pools import NULL_REF, Pool, Scope, Slot
 from ..store.state import State, is_bypassed
+from ..values import Value
 from .records import Activation
+
+V = TypeVar("V", bound=Value)
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,32 @@ class Situation:
     def is_bypassed(self, project: str) -> bool:
         return is_bypassed(project, self.state.bypassed())
 
+    def bans(self, project: str, profile: Profile | str) -> bool:
+        profile = ledger.get(self.db, Profile, profile) if isinstance(profile, str) else profile
+        return decisions.uses_banned_rule(self.db, project, profile)
+
+    def lineage(self, project: str, activation: str | None) -> Iterator[tuple[str | None, str]]:
+        """An activation and its ancestors, each with its profile, down to no guidance. None is banned."""
+        while activation:
+            record = ledger.get(self.db, Activation, activation)
+            if not self.bans(project, record.profile):
+                yield activation, record.profile
+            activation = record.predecessor
+        yield None, NULL_REF
+
+    def before(self, project: str, activation: str) -> tuple[str | None, str]:
+        """The activation and profile that a rollback returns to."""
+        return next(self.lineage(project, ledger.get(self.db, Activation, activation).predecessor))
+
+    def locate(self, project: str, ref: str) -> tuple[Scope | None, Pool | None]:
+        """For a chat, its scope and its pool, or the pool that it will join. For a pool, that pool."""
+        scope = pools.find_scope(self.db, ref)
+        scope = scope if scope and scope.project == project else None  # it was moved, and has yet to follow
+        pool = pools.find_pool(self.db, scope.pool if scope else ref)
+        if pool is None and not self.settings.per_chat:
+            pool = next((each for each in pools.pools_of(self.db, project) if each.chat is None), None)
+        return scope, pool if pool and pool.project == project else None
+
 
 @dataclass(frozen=True)
 class Install(Situation):
@@ -33,23 +66,29 @@ class Install(Situation):
     keys: Keys
 
 
-@dataclass
-class Change:
-    """One command while it holds the write lock."""
+S = TypeVar("S", bound=Situation, covariant=True)
 
-    install: Install
-    grant: Grant
-    scope: Scope | None  # when the subject is a chat
+
+@dataclass(frozen=True)
+class Subject(Generic[S]):
+    """What a command is about, as it stands."""
+
+    install: S
+    project: str
+    ref: str  # a chat, a pool or the project
+    found_scope: Scope | None
     found_pool: Pool | None
-    moved: dict[str, int] = field(default_factory=dict)  # each pool and chat that changed: its old revision
+    options: Value | None  # None while a view only asks what is possible
 
     @property
     def db(self) -> Database:
         return self.install.db
 
     @property
-    def target(self) -> str | None:
-        return self.grant.command.target
+    def scope(self) -> Scope:
+        if self.found_scope is None:
+            raise Refusal(Reason.SCOPE_MISSING)
+        return self.found_scope
 
     @property
     def pool(self) -> Pool:
@@ -57,11 +96,45 @@ class Change:
             raise Refusal(Reason.SCOPE_MISSING)
         return self.found_pool
 
-    def target_in(self, slot: Slot, otherwise: Reason) -> str:
-        """The command's target, provided that it is what the slot holds now."""
-        if self.target is None or pools.slots(self.db, self.pool.ref).get(slot) != self.target:
+    @property
+    def slots(self) -> dict[Slot, str]:
+        return pools.slots(self.db, self.pool.ref)
+
+    def slot(self, slot: Slot, otherwise: Reason) -> str:
+        if (ref := self.slots.get(slot)) is None:
             raise Refusal(otherwise)
-        return self.target
+        return ref
+
+
+Asked = Subject[Situation]
+
+
+@dataclass(frozen=True)
+class Change(Subject[Install]):
+    """One command while it holds the write lock."""
+
+    grant: Grant
+    moved: dict[str, int] = field(default_factory=dict)  # each subject that changed: its old revision
+
+    @property
+    def target(self) -> str:
+        if self.grant.command.target is None:
+            raise Refusal(Reason.SCHEMA_INVALID, "This action needs a target_ref.")
+        return self.grant.command.target
+
+    @property
+    def by_person(self) -> bool:
+        return self.grant.holder is Holder.PERSON
+
+    def chosen(self, kind: type[V]) -> V:
+        """The options, which are of the type that the action declares."""
+        assert isinstance(self.options, kind)
+        return self.options
+
+    def report(self, reason: Reason, about: str | None) -> None:
+        ledger.add_event(
+            self.db, Event(project=self.project, reason=reason, about=about, at=self.install.now)
+        )
 
     def set_profile(self, scope: Scope, profile: str, held: bool = False) -> None:
         if (scope.profile, scope.held) != (profile, held):

@@ -1,62 +1,80 @@
 """The one way to change anything: a command, under a grant, committed together with its receipts."""
 
 import secrets
-from collections.abc import Callable
 from typing import NamedTuple
 
-from ..authority.grants import Command, Envelope, Grant, Holder, issue, verified
+from ..authority.grants import Command, Envelope, Grant, Holder, issue, opened, require_cover
 from ..reasons import Reason, Refusal
 from ..settings import Mode
-from ..store import ledger, pools
-from ..store.ledger import Event, Receipt
-from . import experiments, profiles
-from .change import Change, Install
-
-PERSON, AUTOPILOT, STANDING, ENROLMENT = Holder
-
-
-class Action(NamedTuple):
-    transition: Callable[[Change], Reason]
-    holders: tuple[Holder, ...]
-    adds_guidance: bool = False  # so it is refused in Observe and under Safety Bypass
-    routine: bool = False  # so it is left out of recent activity
+from ..store import decisions, ledger
+from ..store.database import Database
+from ..store.ledger import Receipt
+from ..values import Value
+from . import calibration
+from .actions import ACTIONS, Action, Level
+from .change import Asked, Change, Install, Situation, Subject
 
 
-ACTIONS = {
-    "genesis": Action(profiles.genesis, (ENROLMENT, PERSON), routine=True),
-    "adopt": Action(profiles.adopt, (STANDING,), routine=True),
-    "canary_start": Action(experiments.start_trial, (AUTOPILOT, PERSON), adds_guidance=True),
-    "canary_stop": Action(experiments.stop, (STANDING, PERSON)),
-    "canary_conclude": Action(experiments.conclude, (STANDING,)),
-    "activate": Action(profiles.activate, (AUTOPILOT, PERSON), adds_guidance=True),
-    "monitor_start": Action(experiments.recheck, (STANDING,)),
-    "monitor_conclude": Action(experiments.conclude, (STANDING, PERSON)),
-    "rollback": Action(profiles.roll_back, (STANDING, PERSON)),
-    "safety_bypass": Action(profiles.bypass, (STANDING, PERSON)),
-}
+class Offer(NamedTuple):
+    """What a command must name just now, or in `refusal` why it would be refused."""
+
+    target: str | None
+    revision: int
+    refusal: Reason | None
+
+    def reply(self) -> dict[str, object]:
+        return {
+            "allowed": self.refusal is None,
+            "target_ref": self.target,
+            "expected_revision": self.revision,
+            "reason_code": self.refusal,
+            "message": self.refusal and self.refusal.sentence,
+        }
 
 
-def execute(install: Install, command: Command, envelope: Envelope) -> Receipt:
-    """Carry out a command. The caller holds the write lock, and rolls back if this raises."""
-    db, action = install.db, ACTIONS[command.action]
-    grant = verified(install.keys.issuer, envelope, command, install.now)
-    if earlier := ledger.receipt_for(db, command.idempotency_key):
-        if ledger.get(db, Grant, earlier.grant).command != command:
-            raise Refusal(Reason.IDEMPOTENCY_CONFLICT)
-        return earlier
-    _check_policy(install, action, grant)
-    scope = pools.find_scope(db, command.subject)
-    pool = pools.find_pool(db, scope.pool if scope else command.subject)
-    subject = scope or pool
-    if subject and (subject.revision, subject.project) != (command.revision, command.project):
+def offer(situation: Situation, project: str, subject: str, name: str, options: Value | None = None) -> Offer:
+    """Whether a person can take an action now. It only reads, and applies the checks that `execute` does."""
+    action, revision = ACTIONS[name], 0
+    asked = Subject(situation, project, subject, *situation.locate(project, subject), options)
+    try:
+        _check_policy(asked, action, Holder.PERSON)
+        _, revision = _head(asked, action.level)
+        return Offer(action.aim(asked) if action.aim else None, revision, None)
+    except Refusal as refusal:
+        return Offer(None, revision, refusal.reason)
+
+
+def offers(situation: Situation, project: str, chat: str) -> dict[str, Offer]:
+    names = [name for name, action in ACTIONS.items() if Holder.PERSON in action.holders]
+    return {name: offer(situation, project, chat, name) for name in names}
+
+
+def earlier_receipt(db: Database, command: Command) -> Receipt | None:
+    earlier = ledger.receipt_for(db, command.idempotency_key)
+    if earlier and ledger.get(db, Grant, earlier.grant).command != command:
+        raise Refusal(Reason.IDEMPOTENCY_CONFLICT)
+    return earlier
+
+
+def execute(install: Install, command: Command, options: Value, envelope: Envelope) -> Receipt:
+    """Carry out a new command. The caller holds the write lock, and rolls back if this raises."""
+    action, grant = ACTIONS[command.action], opened(install.keys.issuer, envelope)
+    require_cover(install.state, grant, command, install.now)
+    found = install.locate(command.project, command.subject)
+    change = Change(install, command.project, command.subject, *found, options, grant)
+    _check_policy(change, action, grant.holder)
+    head, revision = _head(change, action.level)
+    if revision != command.revision and not action.always:
         raise Refusal(Reason.REVISION_CONFLICT)
-    change = Change(install, grant, scope, pool)
+    if action.aim and action.aim(change) != command.target:
+        raise Refusal(action.stale)
+    ledger.put(install.db, options)
     reason = action.transition(change)
+    if action.level is Level.PROJECT:
+        change.moved[head] = revision
     if not action.routine:
-        ledger.add_event(
-            db, Event(project=command.project, reason=reason, about=command.target, at=install.now)
-        )
-    return _write_receipts(change, reason)
+        change.report(reason, command.target if action.aim and command.target else command.options)
+    return _write_receipts(change, reason, head, revision)
 
 
 def act(
@@ -65,35 +83,53 @@ def act(
     action: str,
     project: str,
     subject: str,
-    revision: int,
+    revision: int | None,
     target: str | None = None,
+    options: Value | None = None,
 ) -> Receipt:
-    """Issue a grant and use it at once."""
+    """Issue a grant and use it at once, under the caller's write lock. No `revision`: the current one."""
+    options = options or ACTIONS[action].options()
+    if revision is None:
+        asked = Subject(install, project, subject, *install.locate(project, subject), options)
+        _, revision = _head(asked, ACTIONS[action].level)
     command = Command(
         action=action,
         project=project,
         subject=subject,
         target=target,
         revision=revision,
+        options=ledger.ref_of(options),
         idempotency_key=secrets.token_hex(16),
     )
-    return execute(install, command, issue(install.keys.issuer, command, holder, install.now))
+    return execute(install, command, options, issue(install.keys.issuer, command, holder, install.now))
 
 
-def _check_policy(install: Install, action: Action, grant: Grant) -> None:
-    mode = install.settings.mode
-    if grant.holder not in action.holders or (grant.holder is AUTOPILOT and mode is not Mode.AUTOPILOT):
+def _head(asked: Asked, level: Level) -> tuple[str, int]:
+    if level is Level.PROJECT:
+        return asked.project, decisions.project_revision(asked.db, asked.project)
+    if level is Level.POOL:
+        return asked.pool.ref, asked.pool.revision
+    return asked.ref, asked.found_scope.revision if asked.found_scope else 0
+
+
+def _check_policy(asked: Asked, action: Action, holder: Holder) -> None:
+    settings = asked.install.settings
+    if holder not in action.holders or (holder is Holder.AUTOPILOT and settings.mode is not Mode.AUTOPILOT):
         raise Refusal(Reason.AUTHORITY_DENIED)
-    if action.adds_guidance and mode is Mode.OBSERVE:
-        raise Refusal(Reason.OBSERVE_MODE)
-    if action.adds_guidance and install.is_bypassed(grant.command.project):
+    if not action.adds_guidance:
+        return
+    if asked.install.is_bypassed(asked.project):
         raise Refusal(Reason.BYPASS_ACTIVE)
+    if settings.mode is Mode.OBSERVE:
+        raise Refusal(Reason.OBSERVE_MODE if settings.enabled else Reason.PLUGIN_DISABLED)
+    if holder is Holder.AUTOPILOT and (reason := calibration.obstacle(asked.install, asked.project)):
+        raise Refusal(reason)
 
 
-def _write_receipts(change: Change, reason: Reason) -> Receipt:
+def _write_receipts(change: Change, reason: Reason, head: str, revision: int) -> Receipt:
     """One for the command's subject, and under it one for each other pool or chat that changed."""
     command = change.grant.command
-    grant = ledger.put(change.db, change.grant)
+    grant = ledger.put(change.db, change.grant, options=command.options)
 
     def receipt(subject: str, revision: int, parent: str | None) -> Receipt:
         return Receipt(
@@ -109,9 +145,9 @@ def _write_receipts(change: Change, reason: Reason) -> Receipt:
             at=change.install.now,
         )
 
-    main = receipt(command.subject, command.revision, None)
+    main = receipt(head, revision, None)
     parent = ledger.add_receipt(change.db, main, command.idempotency_key)
-    for subject, revision in change.moved.items():
-        if subject != command.subject:
-            ledger.add_receipt(change.db, receipt(subject, revision, parent))
+    for subject, old in change.moved.items():
+        if subject != head:
+            ledger.add_receipt(change.db, receipt(subject, old, parent))
     return main

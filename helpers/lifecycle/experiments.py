@@ -1,6 +1,7 @@
 """The transitions that start and end trials and monitors."""
 
-from ..authority.grants import Holder
+from typing import Literal
+
 from ..evidence.kinds import Kind
 from ..reasons import Reason, Refusal
 from ..store import evidence, ledger, pools, trials
@@ -9,11 +10,19 @@ from ..store.pools import Pool, Slot
 from ..trials.assignment import commitment
 from ..trials.budget import PastTrial, trial_alpha
 from ..trials.plan import ALPHA, Purpose, make_plan
-from ..trials.sequential import verdict
-from .change import Change, Situation
+from ..trials.sequential import Verdict, verdict
+from ..values import Value
+from .change import Asked, Change, Situation
 from .records import Activation, Conclusion, Proposal, Trial
 
 REMEMBERED_TRIALS = 500  # far more than the error budget allows within its window
+
+
+class TrialOptions(Value):
+    kind: Literal["authoritative", "diagnostic"] = "authoritative"
+
+
+DIAGNOSTIC = TrialOptions(kind="diagnostic")  # it can activate nothing, so it spends no error budget
 
 
 def next_alpha(install: Situation, project: str) -> float | None:
@@ -27,38 +36,145 @@ def next_alpha(install: Situation, project: str) -> float | None:
     return trial_alpha(ALPHA[install.settings.automation.risk_profile], past, install.now)
 
 
-def start_trial(change: Change) -> Reason:
-    db, pool = change.db, change.pool
-    ref = change.target_in(Slot.CANDIDATE, Reason.CANDIDATE_STALE)
-    proposal = ledger.get(db, Proposal, ref)
+def objection(install: Situation, pool: Pool, proposal: Proposal) -> Reason | None:
+    """Why a proposal may not reach a live message, as things stand now."""
+    profile = proposal.candidate.profile
     if proposal.incumbent != pool.profile:
-        raise Refusal(Reason.CANDIDATE_STALE)
-    if pools.slots(db, pool.ref).keys() - {Slot.CANDIDATE}:
+        return Reason.CANDIDATE_STALE
+    if install.bans(pool.project, profile):
+        return Reason.RULE_BANNED
+    return (
+        Reason.GUIDANCE_TOO_LONG
+        if len(profile.guidance) > install.settings.prompt.max_injected_chars
+        else None
+    )
+
+
+def waiting_proposal(db: Database, pool: Pool) -> str | None:
+    """The proposal that waits for its activation, or else for its trial."""
+    slots = pools.slots(db, pool.ref)
+    if Slot.ACTIVATION in slots:
+        return ledger.get(db, Trial, ledger.get(db, Conclusion, slots[Slot.ACTIVATION]).trial).proposal
+    return slots.get(Slot.CANDIDATE)
+
+
+def outdated(install: Situation, pool: Pool) -> Reason | None:
+    """Why what waits can go no further. A pass must also hold under thresholds that were tightened since."""
+    db, settings = install.db, install.settings
+    if conclusion := pools.slots(db, pool.ref).get(Slot.ACTIVATION):
+        ref = ledger.get(db, Conclusion, conclusion).trial
+        plan = ledger.get(db, Trial, ref).plan
+        strictest = {
+            "alpha": min(plan.alpha, ALPHA[settings.automation.risk_profile]),
+            "min_per_arm": max(plan.min_per_arm, settings.prompt_optimization.canary_min_observations),
+        }
+        if verdict(plan.model_copy(update=strictest), trials.tally(db, ref)) is not Verdict.PASSED:
+            return Reason.THRESHOLDS_TIGHTENED
+    proposal = waiting_proposal(db, pool)
+    return objection(install, pool, ledger.get(db, Proposal, proposal)) if proposal else None
+
+
+# What each action can be aimed at.
+
+
+def waiting(asked: Asked) -> str:
+    return asked.slots.get(Slot.ACTIVATION) or asked.slot(Slot.CANDIDATE, Reason.NO_CANDIDATE)
+
+
+def triable(asked: Asked) -> str:
+    if asked.slots.keys() - {Slot.CANDIDATE}:
         raise Refusal(Reason.SLOT_CONFLICT)
-    alpha = next_alpha(change.install, pool.project)
-    if alpha is None:
+    ref = asked.slot(Slot.CANDIDATE, Reason.NO_CANDIDATE)
+    if reason := outdated(asked.install, asked.pool):
+        raise Refusal(reason)
+    if asked.options != DIAGNOSTIC and next_alpha(asked.install, asked.project) is None:
         raise Refusal(Reason.ERROR_BUDGET_SPENT)
+    return ref
+
+
+def passed(asked: Asked) -> str:
+    ref = asked.slot(Slot.ACTIVATION, Reason.PASSED_TRIAL_REQUIRED)
+    if Slot.ROLLBACK in asked.slots:
+        raise Refusal(Reason.STEP_PENDING)
+    if reason := outdated(asked.install, asked.pool):
+        raise Refusal(reason)
+    return ref
+
+
+def running(asked: Asked, *purposes: Purpose) -> str:
+    found = running_trial(asked.db, asked.pool.ref)
+    if found is None or (purposes and found[1].plan.purpose not in purposes):
+        raise Refusal(Reason.NOT_RUNNING)
+    return found[0]
+
+
+def monitor(asked: Asked) -> str:
+    return running(asked, Purpose.MONITOR, Purpose.ALARM)
+
+
+def requalification(asked: Asked) -> str:
+    return running(asked, Purpose.ALARM, Purpose.REQUALIFICATION)
+
+
+def in_force(asked: Asked) -> str:
+    if asked.pool.activation is None:
+        raise Refusal(Reason.NOTHING_ACTIVE)
+    return asked.pool.activation
+
+
+def recheckable(asked: Asked) -> str:
+    found = running_trial(asked.db, asked.pool.ref)
+    if found and found[1].plan.purpose is Purpose.ALARM:
+        raise Refusal(Reason.SLOT_CONFLICT)
+    if Slot.ROLLBACK in asked.slots:
+        raise Refusal(Reason.STEP_PENDING)
+    return in_force(asked)
+
+
+# The transitions.
+
+
+def dismiss(change: Change) -> Reason:
+    """What a person drops is not proposed again. A pass that has gone out of date gets a new trial."""
+    db, pool = change.db, change.pool
+    ref, had_passed = waiting_proposal(db, pool), Slot.ACTIVATION in change.slots
+    assert ref
+    pools.clear(db, pool.ref, Slot.CANDIDATE, Slot.ACTIVATION)
+    if change.by_person:
+        pools.mark_tried(db, pool.ref, ledger.get(db, Proposal, ref).candidate.profile)
+    elif had_passed:
+        pools.fill(db, pool.ref, Slot.CANDIDATE, ref)
+        return Reason.RETRIAL_NEEDED
+    return Reason.DISMISSED
+
+
+def start_trial(change: Change) -> Reason:
+    db, pool, install = change.db, change.pool, change.install
+    proposal = ledger.get(db, Proposal, change.target)
+    if change.options == DIAGNOSTIC:
+        purpose, alpha = Purpose.DIAGNOSTIC, ALPHA.get(install.settings.automation.risk_profile)
+    else:
+        purpose = Purpose.REQUALIFICATION if proposal.requalifies else Purpose.TRIAL
+        alpha = next_alpha(install, pool.project)
+    assert alpha
     pools.clear(db, pool.ref, Slot.CANDIDATE)
     pools.mark_tried(db, pool.ref, proposal.candidate.profile)
-    purpose = Purpose.REQUALIFICATION if proposal.requalifies else Purpose.TRIAL
     treated = ledger.put(db, proposal.candidate.profile)
-    _begin(change, pool, purpose, alpha, proposal.candidate.targets, (treated, pool.profile), ref)
-    return Reason.REQUALIFICATION_STARTED if proposal.requalifies else Reason.TRIAL_STARTED
+    _begin(change, pool, purpose, alpha, proposal.candidate.targets, (treated, pool.profile), change.target)
+    return Reason.REQUALIFICATION_STARTED if purpose is Purpose.REQUALIFICATION else Reason.TRIAL_STARTED
 
 
 def start_monitor(change: Change, pool: Pool, purpose: Purpose) -> None:
-    """Compare the pool's active profile with the one that it replaced."""
+    """Compare the pool's active profile with the one that a rollback would return to."""
     assert pool.activation
-    activation = ledger.get(change.db, Activation, pool.activation)
-    passed = ledger.get(change.db, Trial, activation.trial)
+    plan = ledger.get(change.db, Trial, ledger.get(change.db, Activation, pool.activation).trial).plan
+    _, control = change.install.before(pool.project, pool.activation)
     alpha = ALPHA[change.install.settings.automation.risk_profile]
-    _begin(change, pool, purpose, alpha, passed.plan.targets, (passed.treated, passed.control), None)
+    _begin(change, pool, purpose, alpha, plan.targets, (pool.profile, control), None)
 
 
 def recheck(change: Change) -> Reason:
     """Whether the active guidance still helps matters more than any trial, so this displaces one."""
-    if change.target is None or change.target != change.pool.activation:
-        raise Refusal(Reason.ANCESTRY_MISMATCH)
     interrupt(change, change.pool, restage=True)
     start_monitor(change, change.pool, Purpose.ALARM)
     return Reason.MONITOR_STARTED
@@ -66,8 +182,7 @@ def recheck(change: Change) -> Reason:
 
 def conclude(change: Change) -> Reason:
     """End an experiment on the evidence so far. This changes no profile: it only asks for the change."""
-    db, pool = change.db, change.pool
-    ref = change.target_in(Slot.EXPERIMENT, Reason.SLOT_CONFLICT)
+    db, pool, ref = change.db, change.pool, change.target
     trial = ledger.get(db, Trial, ref)
     result = verdict(trial.plan, trials.tally(db, ref), expired=True)
     assert result
@@ -76,13 +191,17 @@ def conclude(change: Change) -> Reason:
         pools.fill(db, pool.ref, Slot.ACTIVATION, conclusion)
     elif trial.is_monitor and result.undoes:
         pools.fill(db, pool.ref, Slot.ROLLBACK, conclusion)
+    elif trial.proposal and result is Verdict.WOULD_PASS:
+        pools.fill(db, pool.ref, Slot.CANDIDATE, trial.proposal)
     return Reason[result.name]
 
 
 def stop(change: Change) -> Reason:
-    change.target_in(Slot.EXPERIMENT, Reason.SLOT_CONFLICT)
-    # What a person stopped must not come back by itself.
-    interrupt(change, change.pool, restage=change.grant.holder is not Holder.PERSON)
+    """What a person stopped must not come back by itself."""
+    pool = change.pool
+    if change.by_person and ledger.get(change.db, Trial, change.target).is_monitor:
+        _watch_afresh(change.db, pool)
+    interrupt(change, pool, restage=not change.by_person)
     return Reason.TRIAL_STOPPED
 
 
@@ -139,6 +258,11 @@ def _end(change: Change, pool: Pool, trial: str, reason: Reason) -> str:
     conclusion = ledger.put(db, Conclusion(trial=trial, reason=reason, at=change.install.now), trial=trial)
     trials.conclude(db, trial, conclusion)
     pools.clear(db, pool.ref, Slot.EXPERIMENT)
-    if pool.activation and reason is Reason.RETAINED:
-        pools.set_watch(db, pool.ref, ledger.get(db, Activation, pool.activation).watch)
+    if reason is Reason.RETAINED:
+        _watch_afresh(db, pool)
     return conclusion
+
+
+def _watch_afresh(db: Database, pool: Pool) -> None:
+    assert pool.activation
+    pools.set_watch(db, pool.ref, ledger.get(db, Activation, pool.activation).watch)

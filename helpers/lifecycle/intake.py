@@ -72,7 +72,8 @@ def _follow(
         return
     if (scope.project, scope.pool) != (project, pool and pool.ref):
         pools.join(install.db, scope.chat, project, pool.ref if pool else None)
-    if not scope.held and scope.profile != (pool.profile if pool else NULL_REF):
+    behind = scope.profile != (pool.profile if pool else NULL_REF)
+    if install.bans(project, scope.profile) if scope.held else behind:
         act(install, Holder.STANDING, "adopt", project, scope.chat, scope.revision)
 
 

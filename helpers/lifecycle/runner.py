@@ -11,9 +11,10 @@ from ..store.ledger import Receipt
 from ..store.pools import Pool, Slot
 from ..trials.plan import Purpose
 from ..trials.watch import alarmed, due
+from .calibration import obstacle
 from .change import Install, Situation
 from .commands import act
-from .experiments import next_alpha, running_trial
+from .experiments import next_alpha, outdated, running_trial
 from .searching import search, search_waits_for
 
 
@@ -35,7 +36,7 @@ def advance(install: Install, ref: str) -> list[Receipt]:
                 search(install, pool)
             elif isinstance(step, Move):
                 holder, action, target = step
-                receipts.append(act(install, holder, action, pool.project, ref, pool.revision, target))
+                receipts.append(act(install, holder, action, pool.project, ref, None, target))
             else:
                 return receipts
 
@@ -51,20 +52,30 @@ def next_step(install: Situation, pool: Pool) -> Move | Reason:
         return step
     if mode is Mode.OBSERVE:
         return Reason.OBSERVE_MODE
-    watch, autopilot = pool.watch, mode is Mode.AUTOPILOT
+    held_back = obstacle(install, pool.project) if mode is Mode.AUTOPILOT else None
+    if held_back is Reason.CALIBRATION_MISSING:
+        return Move(Holder.AUTOPILOT, "calibration_approve")
+    if outdated(install, pool):
+        return Move(Holder.STANDING, "dismiss", slots.get(Slot.ACTIVATION) or slots[Slot.CANDIDATE])
+    return _forward_step(install, pool, held_back)
+
+
+def _forward_step(install: Situation, pool: Pool, held_back: Reason | None) -> Move | Reason:
+    slots, watch = pools.slots(install.db, pool.ref), pool.watch
+    autopilot = install.settings.mode is Mode.AUTOPILOT and not held_back
     if Slot.ACTIVATION in slots and autopilot:
         return Move(Holder.AUTOPILOT, "activate", slots[Slot.ACTIVATION])
     if watch and (alarmed(watch) or due(watch)):
         return Move(Holder.STANDING, "monitor_start", pool.activation)
     if Slot.ACTIVATION in slots:
-        return Reason.AWAITING_ACTIVATION
+        return held_back or Reason.AWAITING_ACTIVATION
     if Slot.CANDIDATE not in slots:
         return search_waits_for(install.db, install.settings, pool, install.now) or Reason.SEARCH_DUE
     if next_alpha(install, pool.project) is None:
         return Reason.ERROR_BUDGET_SPENT
-    return (
-        Move(Holder.AUTOPILOT, "canary_start", slots[Slot.CANDIDATE]) if autopilot else Reason.AWAITING_REVIEW
-    )
+    if autopilot:
+        return Move(Holder.AUTOPILOT, "canary_start", slots[Slot.CANDIDATE])
+    return held_back or Reason.AWAITING_REVIEW
 
 
 def _experiment_step(install: Situation, pool: Pool) -> Move | Reason | None:

@@ -7,7 +7,7 @@ from ..reasons import Reason
 from ..search import heuristic
 from ..search.candidate import Candidate
 from ..settings import Settings
-from ..store import evidence, ledger, offers, pools
+from ..store import decisions, evidence, ledger, offers, pools
 from ..store.database import Database
 from ..store.ledger import Event
 from ..store.pools import Pool, Slot
@@ -40,6 +40,7 @@ def is_allowed(db: Database, settings: Settings, pool: Pool, profile: Profile) -
     return (
         len(profile.guidance) <= settings.prompt.max_injected_chars
         and profile.guidance != ledger.get(db, Profile, pool.profile).guidance
+        and not decisions.uses_banned_rule(db, pool.project, profile)
         and not pools.was_tried(db, pool.ref, profile)
     )
 

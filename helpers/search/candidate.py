@@ -12,6 +12,7 @@ class Engine(StrEnum):
     PREDICT = "predict"
     RLM = "rlm"
     GEPA = "gepa"
+    PERSON = "person"
     IMPORTED = "imported"  # from the original plugin, another project or another install
 
 

@@ -67,6 +67,15 @@ def expire(db: Database, before: float) -> bool:
     return EXPIRED_AT_ONCE in deleted
 
 
+def erase(db: Database, project: str) -> None:
+    """Delete all of a project's facts and counts, and overwrite the space that they took."""
+    db.execute("PRAGMA secure_delete = ON")
+    db.execute("DELETE FROM exposures WHERE trial IN (SELECT ref FROM trials WHERE project = ?)", (project,))
+    for table in ("steps", "messages", "daily_steps", "daily_messages"):
+        db.execute(f"DELETE FROM {table} WHERE project = ?", (project,))
+    db.execute("UPDATE pools SET unsearched = 0 WHERE project = ?", (project,))
+
+
 def add_faults(db: Database, faults: Mapping[str, int], now: float) -> None:
     db.executemany(
         "INSERT INTO faults VALUES (?, ?, ?)"

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from ..reasons import Reason, Refusal
 from ..values import Ref, Value, digest
-from .database import Database
+from .database import Database, scalar
 
 V = TypeVar("V", bound=Value)
 
@@ -54,6 +54,12 @@ def get(db: Database, kind: type[V], ref: str) -> V:
     return kind.model_validate_json(row[0])
 
 
+def sources(db: Database, kind: type[Value], role: str, target: str) -> list[str]:
+    """The records of a kind that link to `target`, oldest first."""
+    sql = "SELECT ref FROM links JOIN records ON ref = source WHERE target = ? AND role = ? AND kind = ?"
+    return [ref for (ref,) in db.execute(f"{sql} ORDER BY records.rowid", (target, role, kind.__name__))]
+
+
 def add_receipt(db: Database, receipt: Receipt, idempotency_key: str | None = None) -> str:
     ref = put(db, receipt, grant=receipt.grant, parent=receipt.parent)
     row = (ref, receipt.project, receipt.subject, idempotency_key)
@@ -73,3 +79,12 @@ def add_event(db: Database, event: Event) -> None:
 def recent_events(db: Database, project: str, limit: int) -> list[Event]:
     rows = db.execute("SELECT ref FROM events WHERE project = ? ORDER BY seq DESC LIMIT ?", (project, limit))
     return [get(db, Event, ref) for (ref,) in rows.fetchall()]
+
+
+def events_after(db: Database, seq: int | None) -> tuple[int, list[Event]]:
+    """The latest position, and the events of every project since an earlier one, if there is one."""
+    last = scalar(db, "SELECT coalesce(max(seq), 0) FROM events")
+    rows = db.execute(
+        "SELECT ref FROM events WHERE seq > ? AND seq <= ? ORDER BY seq", (seq, last)
+    ).fetchall()
+    return last, [get(db, Event, ref) for (ref,) in rows]

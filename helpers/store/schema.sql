@@ -8,6 +8,7 @@ CREATE TABLE links (
     target TEXT NOT NULL REFERENCES records,
     PRIMARY KEY (source, role)
 ) WITHOUT ROWID;
+CREATE INDEX links_to_profiles ON links (target) WHERE role = 'profile';
 CREATE TABLE receipts (
     seq INTEGER PRIMARY KEY,
     ref TEXT NOT NULL UNIQUE REFERENCES records,
@@ -61,6 +62,10 @@ CREATE TABLE slots (
     record TEXT NOT NULL REFERENCES records,
     PRIMARY KEY (pool, operation)
 ) WITHOUT ROWID;
+
+-- What people have decided for a project.
+CREATE TABLE bans (project TEXT, rule TEXT, PRIMARY KEY (project, rule)) WITHOUT ROWID;
+CREATE TABLE calibrations (project TEXT PRIMARY KEY, record TEXT NOT NULL REFERENCES records) WITHOUT ROWID;
 
 -- Guidance texts that a pool has judged, so that none is proposed twice.
 CREATE TABLE tried (pool TEXT NOT NULL REFERENCES pools, text TEXT, PRIMARY KEY (pool, text)) WITHOUT ROWID;
@@ -120,6 +125,10 @@ CREATE TABLE messages (
 CREATE INDEX messages_by_chat ON messages (chat);
 CREATE INDEX messages_by_pool ON messages (pool, profile);
 CREATE INDEX messages_by_time ON messages (at);
+CREATE TABLE votes (
+    message TEXT PRIMARY KEY REFERENCES messages (ref) ON DELETE CASCADE,
+    up INTEGER NOT NULL
+) WITHOUT ROWID;
 
 -- Counts, which stay. A day is a UTC date, and '' stands for no tool or no kind.
 CREATE TABLE daily_steps (

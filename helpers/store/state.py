@@ -57,6 +57,10 @@ class State(NamedTuple):
         return self.folder / "authority" / "assignment.key"
 
     @property
+    def revocations(self) -> Path:
+        return self.folder / "authority" / "revocations"
+
+    @property
     def _markers(self) -> Path:
         return self.folder / "safety-bypass"
 

@@ -45,3 +45,13 @@ def claim_outcome(db: Database, message: str) -> bool:
     """True once for each exposure."""
     sql = "UPDATE exposures SET scored = 1 WHERE message = ? AND NOT scored"
     return bool(db.execute(sql, (message,)).rowcount)
+
+
+def open_exposure(db: Database, message: str) -> Exposure | None:
+    """The message's exposure, if it was scored in a trial that is still running."""
+    row = db.execute(
+        "SELECT trial, treated, probability FROM exposures JOIN trials ON ref = trial"
+        " WHERE message = ? AND scored AND conclusion IS NULL",
+        (message,),
+    ).fetchone()
+    return Exposure(message, row[0], bool(row[1]), row[2]) if row else None

@@ -9,7 +9,6 @@ from ..evidence.facts import Names
 from ..lifecycle.change import Situation
 from ..reasons import Reason
 from ..settings import Settings
-from ..store import pools
 from ..store.database import reading
 from ..store.pools import Pool, Scope
 from ..store.state import State
@@ -44,9 +43,7 @@ def look(question: Question) -> Iterator[Look]:
     with reading(question.state) as db:
         names, settings = read_names(question.state), question.settings
         project, chat = names.project(question.project), names.chat(question.chat)
-        scope = pools.find_scope(db, chat)
-        scope = scope if scope and scope.project == project else None  # it was moved, and has yet to follow
-        pool = pools.find_pool(db, scope.pool) if scope else None
-        if pool is None and not settings.per_chat and settings.learns_in(question.project):
-            pool = next((each for each in pools.pools_of(db, project) if each.chat is None), None)
-        yield Look(Situation(db, question.state, settings, question.now), names, project, chat, scope, pool)
+        situation = Situation(db, question.state, settings, question.now)
+        scope, pool = situation.locate(project, chat)
+        pool = pool if scope or settings.learns_in(question.project) else None
+        yield Look(situation, names, project, chat, scope, pool)

@@ -161,6 +161,24 @@ class Host:
         """Run Python in the host's process. Returns the last expression, which must fit in JSON."""
         return self.post("plugins/rig_probe/run", {"code": textwrap.dedent(code)})["value"]
 
+    def order(self, chat: str, action: str, **options: Any) -> Json:
+        """The body of a command, aimed where its button would aim it just now."""
+        offer = self.api("operator_actions", {"context_id": chat})["actions"][action]
+        wish = {"action": action, "expected_revision": offer["expected_revision"], "options": options}
+        wish["idempotency_key"] = secrets.token_hex(8)
+        return {"context_id": chat, "target_ref": offer["target_ref"], "command": wish}
+
+    def sign(self, order: Json) -> Json:
+        """The same with its grant, ready for `operator_command`."""
+        nonce = self.api("authority_challenge", {"context_id": order["context_id"]})["session_nonce"]
+        granted = self.api("authority_grant", order | {"session_nonce": nonce})
+        return order | {"authority_envelope": granted["authority_envelope"]}
+
+    def command(self, chat: str, action: str, target: str | None = None, **options: Any) -> Any:
+        """Press a button. A refusal raises, with its reason code in the message."""
+        order = self.order(chat, action, **options)
+        return self.api("operator_command", self.sign(order | {"target_ref": target or order["target_ref"]}))
+
     # Chats
 
     def new_chat(self, project: str | None = None, *, chat: str = "") -> str:

@@ -1,0 +1,95 @@
+"""A person's say over the rules: proposing a choice of their own, and banning one."""
+
+from pydantic import Field, field_validator
+
+from ..evidence.kinds import Kind
+from ..guidance.catalogue import RULES
+from ..guidance.profile import Choice, Profile, compose
+from ..reasons import Reason, Refusal
+from ..search.candidate import Candidate, Engine
+from ..store import decisions, ledger, pools
+from ..store.pools import Pool, Slot
+from ..values import Value
+from .change import Asked, Change
+from .experiments import interrupt, objection, running_trial, waiting_proposal
+from .records import Proposal
+
+
+class OneRule(Value):
+    rule: str
+
+    @field_validator("rule")
+    @classmethod
+    def _known(cls, rule: str) -> str:
+        return compose([Choice(rule=rule)]).rules[0].rule
+
+
+class OwnRules(Value):
+    """The whole profile, not an addition to the active one."""
+
+    rules: tuple[Choice, ...] = Field(min_length=1)
+
+    @field_validator("rules")
+    @classmethod
+    def _allowed(cls, rules: tuple[Choice, ...]) -> tuple[Choice, ...]:
+        return compose(rules).rules
+
+
+def replaced_candidate(asked: Asked) -> str | None:
+    running, slots = running_trial(asked.db, asked.pool.ref), asked.slots
+    if Slot.ACTIVATION in slots:
+        raise Refusal(Reason.AWAITING_ACTIVATION)
+    if running and not running[1].is_monitor:
+        raise Refusal(Reason.SLOT_CONFLICT)
+    return slots.get(Slot.CANDIDATE)
+
+
+def propose(change: Change) -> Reason:
+    """It is judged on the mistakes that its new rules target, and needs a trial like any other."""
+    db, pool, profile = change.db, change.pool, compose(change.chosen(OwnRules).rules)
+    active = ledger.get(db, Profile, pool.profile)
+    if profile == active:
+        raise Refusal(Reason.ALREADY_SO)
+    targets: set[Kind] = {
+        kind for choice in profile.rules if choice not in active.rules for kind in RULES[choice.rule].targets
+    }
+    candidate = Candidate(profile=profile, targets=tuple(sorted(targets)), engine=Engine.PERSON)
+    proposal = Proposal(pool=pool.ref, incumbent=pool.profile, candidate=candidate, at=change.install.now)
+    if reason := objection(change.install, pool, proposal):
+        raise Refusal(reason)
+    pools.fill(db, pool.ref, Slot.CANDIDATE, ledger.put(db, proposal, incumbent=pool.profile))
+    return Reason.CANDIDATE_STAGED
+
+
+def ban(change: Change) -> Reason:
+    """Whatever uses the rule goes, in pinned chats too."""
+    db, install, project = change.db, change.install, change.project
+    if not decisions.set_ban(db, project, change.chosen(OneRule).rule, True):
+        raise Refusal(Reason.ALREADY_SO)
+    for pool in pools.pools_of(db, project):
+        _purge(change, pool)
+    for scope in pools.scopes_of(db, project):
+        if install.bans(project, scope.profile):
+            followed = pools.find_pool(db, scope.pool)
+            change.set_profile(scope, followed.profile if followed else pools.NULL_REF)
+    return Reason.BANNED
+
+
+def unban(change: Change) -> Reason:
+    if not decisions.set_ban(change.db, change.project, change.chosen(OneRule).rule, False):
+        raise Refusal(Reason.ALREADY_SO)
+    return Reason.UNBANNED
+
+
+def _purge(change: Change, pool: Pool) -> None:
+    db, install = change.db, change.install
+    if running := running_trial(db, pool.ref):
+        arms = running[1].treated, running[1].control
+        if any(install.bans(pool.project, profile) for profile in arms):
+            interrupt(change, pool, restage=False)
+    if pool.activation and install.bans(pool.project, pool.profile):
+        change.set_activation(pool, install.before(pool.project, pool.activation)[0])
+        change.report(Reason.ROLLED_BACK, pool.activation)
+    waiting = waiting_proposal(db, pool)
+    if waiting and objection(install, pool, ledger.get(db, Proposal, waiting)):
+        pools.clear(db, pool.ref, Slot.CANDIDATE, Slot.ACTIVATION)
