@@ -1,0 +1,132 @@
+# The words of the settings page. Every key of `Settings` has an entry here, and a test holds that.
+#
+#   unit     shown after a number
+#   options  a label for each value of a choice
+#   locked   the modes that need it on; the page shows it on and locked
+
+modes:
+  observe:
+    label: Observe
+    summary: Counts mistakes. Changes no prompt and calls no model.
+    terms: []
+    required: []
+  review:
+    label: Review
+    summary: Proposes guidance. You decide what is tried and what is activated.
+    terms:
+      - Your models are called to search for guidance and to replay it, within the budget below.
+      - No guidance reaches a chat until you start its trial.
+      - Active guidance is rolled back without asking if it stops helping.
+    required: [Recording, Replay before a trial, A live trial before activation, Automatic rollback]
+  autopilot:
+    label: Autopilot
+    summary: Proposes, trials and activates guidance by itself, and undoes what does not hold.
+    terms:
+      - Your models are called to search for guidance and to replay it, within the budget below.
+      - Without asking you, rules from a fixed catalogue are added to the system prompt of about half of a
+        project's messages for a trial. A bad rule can make those replies worse until its trial is stopped.
+      - Guidance that passes is activated for the project's chats, and rolled back if it stops helping. You
+        get a notification each time.
+      - Free text is never added without your approval. Safety Bypass removes all guidance at once.
+    required: [Recording, Replay before a trial, A live trial before activation, Automatic rollback]
+
+# Choosing a risk profile fills in these fields.
+presets:
+  safe:
+    optimization.auto_optimize_interval_messages: 24
+    optimization.min_samples_for_promotion: 24
+    optimization.cooldown_hours: 12
+  balanced:
+    optimization.auto_optimize_interval_messages: 12
+    optimization.min_samples_for_promotion: 10
+    optimization.cooldown_hours: 6
+  aggressive:
+    optimization.auto_optimize_interval_messages: 6
+    optimization.min_samples_for_promotion: 6
+    optimization.cooldown_hours: 2
+
+sections:
+  - title: Scope
+    open: true
+    fields:
+      automation.scope:
+        label: Learn across
+        help: Most chats are short, so a project reaches a verdict far sooner than one chat does.
+        options: {project: All chats of a project, current_chat: Each chat alone}
+      automation.include_unassigned_chats:
+        label: Include chats with no project
+        help: They learn together, as if they were one project.
+
+  - title: Risk
+    open: true
+    fields:
+      automation.risk_profile:
+        label: Risk profile
+        help: The most that a trial may risk passing guidance that does nothing. Choosing one also fills in
+          the search schedule below.
+        options: {safe: Safe (1%), balanced: Balanced (5%), aggressive: Aggressive (10%)}
+
+  - title: Search schedule
+    fields:
+      optimization.auto_optimize_interval_messages:
+        label: Search every
+        help: New messages between two searches for better guidance.
+        unit: messages
+      optimization.min_samples_for_promotion:
+        label: Evidence before a search
+        help: Messages that must be on record under the guidance in force.
+        unit: messages
+      optimization.cooldown_hours:
+        label: Pause between searches
+        help: The least time from one search to the next.
+        unit: hours
+
+  - title: Trials and guidance
+    fields:
+      prompt_optimization.canary_percentage:
+        label: Opening share
+        help: The share of a trial's first five messages that get the proposal. After those it is half.
+        unit: "%"
+      prompt_optimization.canary_min_observations:
+        label: Smallest trial
+        help: No trial passes with fewer messages than this on each side.
+        unit: messages
+      prompt.max_injected_chars:
+        label: Longest guidance
+        help: Longer guidance is not proposed. It is sent with every model call.
+        unit: characters
+
+  - title: Recording
+    fields:
+      instrumentation_enabled:
+        label: Record outcomes
+        help: Tool names, kinds of failure and counts. Never what was said.
+        locked: [review, autopilot]
+      trace_capture.shell_exit_status:
+        label: Read commands' exit status
+        help: Sets a prompt hook in the agent's shell. What the agent sees stays the same.
+      trace_capture.event_ttl_seconds:
+        label: Keep step records for
+        help: Daily counts, trial results and receipts stay.
+        unit: seconds
+      trace_capture.max_events_per_context:
+        label: Records kept for each chat
+        help: The oldest go first.
+        unit: steps
+      trace_capture.max_events_per_loop:
+        label: Records kept for each message
+        help: Later steps are counted but not kept.
+        unit: steps
+
+  - title: General
+    fields:
+      enabled:
+        label: Plugin on
+        help: When it is off, nothing is recorded and no guidance is sent. What is stored stays.
+      automatic_project_genesis:
+        label: Set up project chats automatically
+        help: Setting a chat up changes nothing in it. Without this, use the command line.
+      automation.live_refresh_seconds:
+        label: Refresh the dashboard every
+        help: It pauses while the page is hidden.
+        unit: seconds

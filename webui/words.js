@@ -1,0 +1,23 @@
+/** Numbers and times as people read them. */
+
+const SPANS = [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
+const span = (seconds) => SPANS.find(([, size]) => seconds >= size) ?? SPANS.at(-1);
+
+export const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 2 });
+export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
+export const percent = (share) => share.toLocaleString("en", { style: "percent" });
+export const dollars = (value) => value.toLocaleString("en", { style: "currency", currency: "USD" });
+export const signed = (value) =>
+  value.toLocaleString("en", { maximumFractionDigits: 0, signDisplay: "exceptZero" }).replace("-", "−");
+export const moment = (at) => new Date(at * 1000).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
+export const phrase = (code) => code[0].toUpperCase() + code.slice(1).replaceAll("_", " ");
+
+export function duration(seconds) {
+  const [unit, size] = span(seconds);
+  return count(Math.round((10 * seconds) / size) / 10, unit);
+}
+
+export function since(seconds) {
+  const [unit, size] = span(seconds);
+  return size === 1 ? "just now" : `${count(Math.floor(seconds / size), unit)} ago`;
+}
