@@ -177,6 +177,7 @@ class Reason(StrEnum):
     RECORD_UNVERIFIED = "record_unverified", "A stored record is missing or was altered.", 503
     KEY_UNUSABLE = "key_unusable", "A key file in state/authority is missing or too short.", 503
     SETTINGS_INVALID = "settings_invalid", "The settings are not valid, so the plugin is paused.", 503
+    PROJECTION_UNAVAILABLE = "operator_projection_unavailable", "This view cannot be shown.", 503
     INTERNAL_ERROR = "internal_error", "The plugin hit a fault of its own.", 503
 
 

@@ -22,7 +22,6 @@ const form = (context) => ({
 
   /** A saved object may lack keys or spell them in older ways, so the server's complete one replaces it. */
   async load() {
-    if (!Object.keys(context.settings).length && !this.$el.isConnected) return;
     const reply = await this.check();
     if (!reply) return;
     this.form = reply;

@@ -21,3 +21,12 @@ export function since(seconds) {
   const [unit, size] = span(seconds);
   return size === 1 ? "just now" : `${count(Math.floor(seconds / size), unit)} ago`;
 }
+
+export function forecast(next) {
+  if (!next) return "";
+  const goal = next.until === "search" ? "the next search" : "a verdict";
+  if (next.messages === null) return `${duration(next.days * 86400)} until ${goal}.`;
+  const messages = `${next.until === "verdict" ? "About " : ""}${count(next.messages, "more message")} until ${goal}`;
+  if (next.days === null) return `${messages}. Keep using Agent Zero as usual.`;
+  return `${messages}: ${next.days < 1 ? "under a day" : `about ${count(Math.round(next.days), "day")}`} at your recent pace.`;
+}

@@ -19,7 +19,9 @@ from ..store.ledger import ref_of
 from ..store.state import State
 from ..values import Value, digest, problems
 from ..views import actions, status
-from ..views.question import Question
+from ..views.projection import projection
+from ..views.question import Query, Question
+from ..views.settings_form import form
 from . import chats
 from .controls import read_controls
 from .service import Service
@@ -31,6 +33,10 @@ M = TypeVar("M", bound=BaseModel)
 
 class About(BaseModel):
     context_id: str = Field(min_length=1, max_length=200)
+
+
+class Draft(BaseModel):
+    settings: dict[str, object]
 
 
 class Call(NamedTuple):
@@ -84,6 +90,7 @@ def command(call: Call) -> tuple[Reply, int]:
 ROUTES: dict[str, Route] = {
     "status": view(status.public_status),
     "autopilot_status": view(status.autopilot_status),
+    "operator_projection": lambda call: (projection(call.question, _parse(Query, call.body)), 200),
     "operator_actions": view(actions.operator_actions),
     "authority_challenge": challenge,
     "authority_grant": grant,
@@ -100,8 +107,12 @@ def answer(name: str, request: Request, service: Service | None, faults: Counter
         if name in RETIRED:
             raise Refusal(RETIRED[name])
         body = _body(request)
-        question = _question(_parse(About, body).context_id, service, faults)
-        reply, code = ROUTES[name](Call(question, body, service))
+        if name == "settings_form":  # the one route that is about no chat
+            reply: Reply = form(_parse(Draft, body).settings)
+            code = 200
+        else:
+            question = _question(_parse(About, body).context_id, service, faults)
+            reply, code = ROUTES[name](Call(question, body, service))
     except Refusal as refusal:
         reply, code = {"accepted": False, **refusal.reply()}, refusal.reason.status
     return Response(json.dumps(reply), code, {"Cache-Control": "no-store"}, mimetype="application/json")

@@ -89,6 +89,6 @@ def _score(install: Install, pool: Pool, message: Message) -> None:
         tally = trials.tally(db, ref)
         trials.add_exposure(db, exposure, install.now)
         if trial.verdict(tally, install.now) is None and trials.claim_outcome(db, message.ref):
-            trials.set_tally(
-                db, ref, record(trial.plan, tally, exposure.treated, exposure.probability, message.outcome)
-            )
+            tally = record(trial.plan, tally, exposure.treated, exposure.probability, message.outcome)
+            trials.set_tally(db, ref, tally)
+            trials.add_point(db, ref, trial.plan, tally)

@@ -57,17 +57,6 @@ def retained(db: Database, column: Literal["project", "chat"], ref: str) -> Coun
     return _counts(scalar(db, f"SELECT count(*) FROM messages WHERE {column} = ?", ref), steps)
 
 
-def since(db: Database, project: str, day: str) -> Counts:
-    """A project's daily counts, summed from `day` on."""
-    where = "WHERE project = ? AND day >= ?"
-    steps = db.execute(
-        f"SELECT result, kind, sum(count) FROM daily_steps {where} GROUP BY 1, 2", (project, day)
-    )
-    return _counts(
-        scalar(db, f"SELECT coalesce(sum(count), 0) FROM daily_messages {where}", project, day), steps
-    )
-
-
 def faults(db: Database) -> dict[str, int]:
     return dict(db.execute("SELECT name, count FROM faults"))
 

@@ -62,8 +62,8 @@ def sources(db: Database, kind: type[Value], role: str, target: str) -> list[str
 
 def add_receipt(db: Database, receipt: Receipt, idempotency_key: str | None = None) -> str:
     ref = put(db, receipt, grant=receipt.grant, parent=receipt.parent)
-    row = (ref, receipt.project, receipt.subject, idempotency_key)
-    db.execute("INSERT INTO receipts VALUES (NULL, ?, ?, ?, ?)", row)
+    row = (ref, receipt.project, receipt.subject, idempotency_key, receipt.action, receipt.parent)
+    db.execute("INSERT INTO receipts VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
     return ref
 
 

@@ -14,9 +14,17 @@ CREATE TABLE receipts (
     ref TEXT NOT NULL UNIQUE REFERENCES records,
     project TEXT NOT NULL,
     subject TEXT NOT NULL,
-    idempotency_key TEXT UNIQUE  -- null on the receipts under a parent receipt
+    idempotency_key TEXT UNIQUE,  -- null on the receipts under a parent receipt
+    action TEXT NOT NULL,
+    parent TEXT
 );
-CREATE INDEX receipts_by_project ON receipts (project);
+CREATE INDEX receipts_by_project ON receipts (project, parent, action);
+CREATE TABLE receipt_counts (
+    project TEXT, action TEXT, count INTEGER NOT NULL, PRIMARY KEY (project, action)
+) WITHOUT ROWID;
+CREATE TRIGGER receipts_are_counted AFTER INSERT ON receipts WHEN new.parent IS NULL BEGIN
+    INSERT INTO receipt_counts VALUES (new.project, new.action, 1) ON CONFLICT DO UPDATE SET count = count + 1;
+END;
 CREATE INDEX receipts_by_subject ON receipts (subject);
 CREATE TABLE events (seq INTEGER PRIMARY KEY, ref TEXT NOT NULL REFERENCES records, project TEXT NOT NULL);
 CREATE INDEX events_by_project ON events (project);
@@ -53,7 +61,7 @@ CREATE TABLE scopes (
     revision INTEGER NOT NULL,
     held INTEGER NOT NULL  -- a person chose this chat's profile, so it does not follow its pool
 );
-CREATE INDEX scopes_by_project ON scopes (project);
+CREATE INDEX scopes_by_project ON scopes (project, chat);
 CREATE INDEX scopes_by_pool ON scopes (pool);
 CREATE INDEX scopes_held ON scopes (chat) WHERE held;
 CREATE TABLE slots (
@@ -80,6 +88,11 @@ CREATE TABLE trials (
     conclusion TEXT REFERENCES records  -- null while it runs
 );
 CREATE INDEX trials_by_project ON trials (project);
+-- A trial's effect and its interval as they stood after some numbers of messages, for its chart.
+CREATE TABLE trial_points (
+    trial TEXT REFERENCES trials, messages INTEGER, estimate REAL NOT NULL, low REAL NOT NULL, high REAL NOT NULL,
+    PRIMARY KEY (trial, messages)
+) WITHOUT ROWID;
 CREATE TABLE exposures (
     message TEXT PRIMARY KEY,
     trial TEXT NOT NULL REFERENCES trials,

@@ -3,6 +3,8 @@
 from pydantic import TypeAdapter
 
 from ..evidence.facts import Exposure
+from ..trials.effect import effect
+from ..trials.plan import Plan
 from ..trials.sequential import Tally
 from .database import Database
 
@@ -21,6 +23,18 @@ def tally(db: Database, trial: str) -> Tally:
 
 def set_tally(db: Database, trial: str, new: Tally) -> None:
     db.execute("UPDATE trials SET tally = ? WHERE ref = ?", (_TALLY.dump_json(new).decode(), trial))
+
+
+def add_point(db: Database, trial: str, plan: Plan, now: Tally) -> None:
+    """Keeps eight points for each doubling of the messages, so a long trial's chart stays small."""
+    if now.messages % (1 << max(now.messages.bit_length() - 4, 0)) == 0 and (seen := effect(plan, now)):
+        row = trial, now.messages, seen.estimate, seen.low, seen.high
+        db.execute("INSERT OR REPLACE INTO trial_points VALUES (?, ?, ?, ?, ?)", row)
+
+
+def points(db: Database, trial: str) -> list[tuple[int, float, float, float]]:
+    sql = "SELECT messages, estimate, low, high FROM trial_points WHERE trial = ? ORDER BY messages"
+    return db.execute(sql, (trial,)).fetchall()
 
 
 def conclude(db: Database, trial: str, conclusion: str) -> None:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, Field
 
 from ..authority.keys import read_names
 from ..evidence.facts import Names
@@ -12,6 +14,9 @@ from ..settings import Settings
 from ..store.database import reading
 from ..store.pools import Pool, Scope
 from ..store.state import State
+from ..values import Ref
+
+Reply = dict[str, Any]
 
 
 class Question(NamedTuple):
@@ -27,6 +32,24 @@ class Question(NamedTuple):
     trouble: Reason | None
     unsaved_faults: Mapping[str, int]
     signals: Mapping[str, bool]
+
+
+class Query(BaseModel):
+    """Which view is wanted. The other fields page and filter its list."""
+
+    view: Literal[
+        "overview",
+        "candidates",
+        "evidence_fixtures",
+        "policy_capabilities",
+        "receipts_audit",
+        "privacy_migration",
+    ] = "overview"
+    limit: int = Field(default=20, ge=1, le=1000)
+    before: int = Field(default=2**62, ge=0, le=2**62)  # the `older` of the last page of receipts
+    action: str = Field(default="decisions", max_length=100)  # or "all", or one action
+    receipts_of: Literal["project", "chat", "everything"] = "project"
+    receipt: Ref | None = None  # the one whose ancestry is wanted
 
 
 class Look(NamedTuple):

@@ -5,17 +5,15 @@ from collections.abc import Mapping
 
 from ..guidance.profile import Profile
 from ..lifecycle.experiments import running_trial
-from ..lifecycle.runner import Move, next_step
 from ..lifecycle.searching import messages_needed
 from ..reasons import Reason, Refusal
-from ..settings import Mode
-from ..store import evidence, facts, ledger, pools, trials
+from ..store import evidence, ledger, trials
 from ..store.pools import Scope
-from .question import Look, Question, look
+from . import counts
+from .question import Look, Question, Reply, look
+from .waiting import switched_off, waits_for
 
-Reply = dict[str, object]
 ACTIVITY = 20  # events
-DAYS = 30
 
 
 def public_status(question: Question) -> Reply:
@@ -63,55 +61,29 @@ def autopilot_status(question: Question) -> Reply:
     }
     try:
         with look(question) as seen:
-            waiting = _waits_for(question, seen)
+            waiting = waits_for(question, seen)
             reply |= _progress(question, seen)
     except Refusal as refusal:
-        waiting = _switched_off(question) or refusal.reason
+        waiting = switched_off(question) or refusal.reason
     return reply | {"cycle_state": waiting, "message": waiting.sentence}
-
-
-def _switched_off(question: Question) -> Reason | None:
-    settings = question.settings
-    if question.settings_problem:
-        return Reason.SETTINGS_INVALID
-    if not settings.enabled:
-        return Reason.PLUGIN_DISABLED
-    if settings.mode is not settings.automation.mode:
-        return Reason.CONSENT_REQUIRED
-    return question.trouble
-
-
-def _waits_for(question: Question, seen: Look) -> Reason:
-    if reason := _switched_off(question):
-        return reason
-    if seen.situation.is_bypassed(seen.project):
-        return Reason.BYPASS_ACTIVE
-    if not question.settings.learns_in(question.project):
-        return Reason.NO_PROJECT
-    if seen.pool is None:
-        return Reason.OBSERVE_MODE if question.settings.mode is Mode.OBSERVE else Reason.NEEDS_MESSAGES
-    step = next_step(seen.situation, seen.pool)
-    return Reason.STEP_DUE if isinstance(step, Move) else step
 
 
 def _progress(question: Question, seen: Look) -> Mapping[str, object]:
     db, pool = seen.situation.db, seen.pool
     profile = seen.scope.profile if seen.scope else pool and pool.profile
-    enrolled = {scope.chat for scope in pools.scopes_of(db, seen.project)}
-    chats = [seen.names.chat(chat) in enrolled for chat in question.project_chats]
-    first_day = facts.day(question.now - (DAYS - 1) * 86_400)
-    return {
+    return counts.totals(question, seen, counts.project_steps(seen)) | {
         "guidance": ledger.get(db, Profile, profile).guidance if profile else "",
         "trial": pool and _trial(seen, pool.ref),
-        "counts": {"chats": len(chats), "enrolled_chats": sum(chats)},
-        "selected_counts": evidence.retained(db, "chat", seen.chat)._asdict(),
-        "project_counts": evidence.since(db, seen.project, first_day)._asdict() | {"days": DAYS},
         "next_optimization": pool and {"remaining_messages": messages_needed(db, question.settings, pool)},
-        "recent_activity": [
-            {"reason_code": event.reason, "message": event.reason.sentence, "at": event.at}
-            for event in ledger.recent_events(db, seen.project, ACTIVITY)
-        ],
+        "recent_activity": recent_activity(seen),
     }
+
+
+def recent_activity(seen: Look) -> list[Reply]:
+    return [
+        {"reason_code": event.reason, "message": event.reason.sentence, "at": event.at}
+        for event in ledger.recent_events(seen.situation.db, seen.project, ACTIVITY)
+    ]
 
 
 def _trial(seen: Look, pool: str) -> Reply | None:

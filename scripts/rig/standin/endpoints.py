@@ -33,6 +33,14 @@ def _remove_chat(body: Json) -> None:
     shutil.rmtree(FOLDER / body["context"], ignore_errors=True)
 
 
+def _poll(body: Json) -> Json:
+    chats = [
+        {"id": chat.id, "no": number, "name": chat.name, **chat.output_data}
+        for number, chat in enumerate(AgentContext.all(), 1)
+    ]
+    return {"contexts": chats[::-1]}
+
+
 def _projects(body: Json) -> Json | None:
     match body:
         case {"action": "list"}:
@@ -91,5 +99,6 @@ ENDPOINTS: dict[str, Callable[[Json], Json | None]] = {
     "nudge": lambda body: _chat(body["ctxid"]).nudge(),
     "plugins": _plugins,
     "plugins/_plugin_installer/plugin_install": _install,
+    "poll": _poll,
     "projects": _projects,
 }

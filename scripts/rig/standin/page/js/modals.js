@@ -8,6 +8,11 @@ async function load(path) {
   const page = new DOMParser().parseFromString(await (await fetch(url)).text(), "text/html");
   for (const script of page.querySelectorAll("script")) {
     script.remove();
+    if (script.type !== "module") {
+      const copy = Object.assign(document.createElement("script"), { src: script.getAttribute("src") });
+      await new Promise((loaded) => (document.head.appendChild(copy).onload = loaded));
+      continue;
+    }
     // A blob has no base address, so imports in an inline script must be made absolute.
     const code = script.text.replace(/((?:from|import)\s*["'])\//g, `$1${location.origin}/`);
     const inline = URL.createObjectURL(new Blob([code], { type: "text/javascript" }));
@@ -38,6 +43,7 @@ export async function openModal(path, frame) {
   (body.querySelector("[data-slot]") ?? body).append(...nodes);
   modal.querySelector(".modal-title").textContent = title;
   modal.querySelector(".modal-close").onclick = closeModal;
+  modal.querySelector(".modal-inner").ariaLabel = title;
   document.body.append(modal);
 }
 

@@ -1,0 +1,31 @@
+"""What failed, and how that has changed."""
+
+from ..store import audit, evidence, facts, figures, ledger
+from ..store.ledger import Receipt
+from . import counts, status
+from .question import Look, Query, Question, Reply
+
+MARKED = ("activate", "rollback", "safety_bypass")
+MARKS = 30
+
+
+def overview(question: Question, seen: Look, query: Query) -> Reply:
+    db, first_day, steps = seen.situation.db, counts.first_day(seen), counts.project_steps(seen)
+    changes = [ledger.get(db, Receipt, ref) for _, ref in audit.of_project(db, seen.project, MARKED, MARKS)]
+    faults = evidence.faults(db)
+    for name, count in question.unsaved_faults.items():
+        faults[name] = faults.get(name, 0) + count
+    return counts.totals(question, seen, steps) | {
+        "days": [
+            {"day": day, "messages": messages, "with_mistakes": with_mistakes}
+            for day, messages, with_mistakes in figures.project_days(db, seen.project, first_day)
+        ],
+        "marks": [
+            {"action": change.action, "at": change.at}
+            for change in reversed(changes)
+            if facts.day(change.at) >= first_day
+        ],
+        "buckets": counts.by_bucket(steps),
+        "faults": faults,
+        "recent_activity": status.recent_activity(seen),
+    }
