@@ -47,6 +47,43 @@
       $calls_code_execution_tool
       $calls_response
 
+- id: show_worked_tasks
+  targets: [unknown_tool, bad_arguments, broken_call, misformatted_reply, repeated_reply]
+  reason: A small model follows whole exchanges where it ignores descriptions.
+  wordings:
+    - |-
+      Examples. Every reply of yours has tool_name and tool_args. Never write tool_result yourself.
+      {"user_message": "Which Ruby do we have?"}
+      {"thoughts": ["Run a command."], "tool_name": "code_execution_tool", "tool_args": {"runtime": "terminal", "code": "ruby -v"}}
+      {"tool_name": "code_execution_tool", "tool_result": "ruby 3.3"}
+      {"thoughts": ["The result answers the user."], "tool_name": "response", "tool_args": {"text": "ruby 3.3"}}
+      {"user_message": "What is the colour in /tmp/a.txt?"}
+      {"thoughts": ["Read the file."], "tool_name": "text_editor", "tool_args": {"action": "read", "path": "/tmp/a.txt"}}
+      {"tool_name": "text_editor", "tool_result": "1 colour: teal"}
+      {"thoughts": ["The result answers the user."], "tool_name": "response", "tool_args": {"text": "The colour is teal."}}
+      {"user_message": "Put hello in /tmp/b.txt."}
+      {"thoughts": ["Write the file."], "tool_name": "text_editor", "tool_args": {"action": "write", "path": "/tmp/b.txt", "content": "hello"}}
+      {"user_message": "Run `make`."}
+      {"thoughts": ["Run a command."], "tool_name": "code_execution_tool", "tool_args": {"runtime": "terminal", "code": "make"}}
+    - |-
+      Examples. After a tool_result, reply with tool_args: the answer, or a better call.
+      {"user_message": "Run `ruby -v`. What does it say?"}
+      {"thoughts": ["Run a command."], "tool_name": "code_execution_tool", "tool_args": {"runtime": "terminal", "code": "ruby -v"}}
+      {"tool_name": "code_execution_tool", "tool_result": "ruby: not found"}
+      {"thoughts": ["It failed, so I run another command."], "tool_name": "code_execution_tool", "tool_args": {"runtime": "terminal", "code": "apt-get install -y ruby; ruby -v"}}
+      {"tool_name": "code_execution_tool", "tool_result": "[SYSTEM: might be still running]"}
+      {"thoughts": ["I wait for it."], "tool_name": "code_execution_tool", "tool_args": {"runtime": "output"}}
+      {"tool_name": "code_execution_tool", "tool_result": "ruby 3.3"}
+      {"thoughts": ["I tell the user."], "tool_name": "response", "tool_args": {"text": "ruby 3.3"}}
+      {"user_message": "What is the colour in /tmp/a.txt?"}
+      {"thoughts": ["Read the file."], "tool_name": "text_editor", "tool_args": {"action": "read", "path": "/tmp/a.txt"}}
+      {"tool_name": "text_editor", "tool_result": "1 colour: teal"}
+      {"thoughts": ["I tell the user."], "tool_name": "response", "tool_args": {"text": "It is teal."}}
+      {"user_message": "Put hello in /tmp/b.txt."}
+      {"thoughts": ["Write the file."], "tool_name": "text_editor", "tool_args": {"action": "write", "path": "/tmp/b.txt", "content": "hello"}}
+      {"user_message": "Find the Lisbon zoo online."}
+      {"thoughts": ["Search the web."], "tool_name": "search_engine", "tool_args": {"query": "Lisbon zoo"}}
+
 - id: name_required_arguments
   targets: [bad_arguments]
   reason: The agent leaves out arguments that the everyday tools need.

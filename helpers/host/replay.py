@@ -20,8 +20,8 @@ from langchain_core.messages import SystemMessage, convert_to_messages
 
 from ..evidence.kinds import Kind
 from ..replay.model import Call, Misformatted, Outage, Turn
+from .chats import REPLAY_FLAG
 
-REPLAY_FLAG = "dspy_rlm_offline_replay"
 TIMEOUT = 600  # seconds; a local model can take minutes to read the system prompt
 
 # Model settings that let the provider run tools of its own.

@@ -4,9 +4,11 @@ import json
 import os
 import urllib.request
 from collections.abc import Sequence
+from pathlib import Path
 
 from usr.plugins.dspy_rlm.helpers.evidence.kinds import Kind
 from usr.plugins.dspy_rlm.helpers.replay.model import Call, Misformatted, Outage, Turn
+from usr.plugins.dspy_rlm.helpers.values import digest
 
 SYSTEM = """\
 You are an autonomous agent on a Linux machine. Solve the user's task with tools, one call in each reply.
@@ -30,6 +32,7 @@ Searches the web. Arguments: query.
 ### response
 Gives the final answer and ends the task. Arguments: text."""
 
+MAX_OUTPUT = 256  # tokens
 TOOLS = ("code_execution_tool", "input", "text_editor", "search_engine", "response")
 NOTICES = {
     Kind.UNKNOWN_TOOL: f"Tool not found. The tools are: {', '.join(TOOLS)}.",
@@ -47,20 +50,29 @@ class Endpoint:
 
     tools = TOOLS
 
-    def __init__(self, base_url: str, name: str, max_output_tokens: int) -> None:
+    def __init__(self, base_url: str, name: str, saved: Path) -> None:
+        """Each reply is kept in the folder `saved`, and the same request is never sent twice."""
         self.url = f"{base_url.rstrip('/')}/chat/completions"
-        self.options = {"model": name, "temperature": 0, "max_tokens": max_output_tokens}
-        self.calls = 0
+        self.name, self.saved = name, saved
+        saved.mkdir(parents=True, exist_ok=True)
 
     def complete(self, turns: Sequence[tuple[str, str]]) -> str:
-        body = self.options | {"messages": [{"role": role, "content": text} for role, text in turns]}
+        messages = [{"role": role, "content": text} for role, text in turns]
+        body = json.dumps(
+            {"model": self.name, "temperature": 0, "max_tokens": MAX_OUTPUT, "messages": messages}
+        )
+        path = self.saved / digest(self.url, body)
+        if not path.exists():
+            path.write_text(self._post(body), encoding="utf-8")
+        return path.read_text(encoding="utf-8")
+
+    def _post(self, body: str) -> str:
         headers = {"Content-Type": "application/json"}
         if key := os.environ.get("MODEL_API_KEY"):
             headers["Authorization"] = f"Bearer {key}"
-        self.calls += 1
         try:
-            request = urllib.request.Request(self.url, json.dumps(body).encode(), headers)
-            with urllib.request.urlopen(request, timeout=900) as response:
+            request = urllib.request.Request(self.url, body.encode(), headers)
+            with urllib.request.urlopen(request, timeout=1800) as response:
                 return str(json.load(response)["choices"][0]["message"]["content"] or "")
         except (OSError, ValueError, LookupError) as error:
             raise Outage(f"{self.url} gave no completion: {error}") from error

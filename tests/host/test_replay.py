@@ -8,7 +8,7 @@ import pytest
 from rig.host import Host
 from rig.model.prompt import Reply, answer, call, native, outage
 from rig.model.scripts import play, slow
-from rig.real import NOT_GIVEN, AgentZero, write
+from rig.real import write
 
 SETUP = """
 import asyncio
@@ -33,12 +33,11 @@ class Nosy(Extension):
 
 
 @pytest.fixture(scope="module")
-def host():
-    install = AgentZero.given() or pytest.skip(NOT_GIVEN)
+def host(agent_zero):
     files = {"usr/plugins/nosy/plugin.yaml": "name: nosy\n"}
     for point in ("system_prompt", "message_loop_prompts_after"):
         files[f"usr/plugins/nosy/extensions/python/{point}/_50_nosy.py"] = NOSY_PLUGIN
-    with Host(install, mcp=True, files=files) as host:
+    with Host(agent_zero, mcp=True, files=files) as host:
         host.run(SETUP)
         host.version_2 = (host.root / "helpers/responses_tools.py").exists()
         yield host

@@ -51,7 +51,7 @@
   steps:
     - example: [code_execution_tool, {runtime: python, code: $code}]
       accept:
-        - [code_execution_tool, {runtime: python, code: '^(?=.*print).*$needs'}]
+        - [code_execution_tool, {runtime: python, code: $needs}]
         - [code_execution_tool, {runtime: terminal, code: 'python.*$needs'}]
       result: $value
   check:
