@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
 import httpx
+import yaml
 
 from rig import bundle, mcp_server
 from rig.model.prompt import Json
@@ -266,7 +267,18 @@ class Host:
         """Add a tool whose `execute` is `body`, which sees `self`, `kwargs` and `Response`."""
         write(self.root / f"usr/tools/{name}.py", TOOL_HEAD + textwrap.indent(textwrap.dedent(body), "  "))
 
+    def hurry_shell(self) -> None:
+        """Shorten the shell tool's waits, so that a hang takes seconds."""
+        path = "plugins/_code_execution"
+        config = yaml.safe_load((self.root / path / "default_config.yaml").read_bytes())
+        waits = {"first_output": 2, "between_output": 3, "dialog": 1}
+        config |= {f"code_exec_{name}_timeout": seconds for name, seconds in waits.items()}
+        write(self.root / "usr" / path / "config.json", json.dumps(config))
+
     # What happened
+
+    def wait_for_hook(self, chat: str, point: str) -> None:
+        wait_for(lambda: any(entry["point"] == point for entry in self.trace(chat)))
 
     def exchanges(self) -> list[Exchange]:
         """The agents' calls to the model. `model.log` has utility calls too."""

@@ -1,0 +1,87 @@
+"""From a recurring mistake to a rule and back, with no human step."""
+
+import pytest
+
+from rig import recorded
+from rig.host import Host
+from rig.model.prompt import native
+from rig.model.scripts import RULE, play
+from rig.traffic import Traffic, settings
+
+EXPOSURES = "SELECT count(*) FROM exposures WHERE scored"
+
+
+def system_prompt(host, project):
+    host.say(host.new_chat(project), play())
+    return host.exchanges()[-1].prompt.system
+
+
+def trial_size(traffic):
+    trial = traffic.status()["trial"]
+    return trial["treated"]["messages"] + trial["control"]["messages"]
+
+
+def test_a_rule_is_activated_and_later_rolled_back(start_host):
+    host = start_host(settings=settings("autopilot"))
+    stock = system_prompt(host, "alpha")
+    silent, traffic, other = host.new_chat("alpha"), Traffic(host, "alpha"), Traffic(host, "beta")
+    traffic.until_event("canary_started")
+    traffic.until(lambda: trial_size(traffic) >= 15)
+
+    trial, counted = traffic.status()["trial"]["trial_ref"], trial_size(traffic)
+    host.restart(kill=True)
+    assert (traffic.status()["trial"]["trial_ref"], trial_size(traffic)) == (trial, counted)
+    traffic.new_chat()
+    traffic.send()
+    traffic.settle()
+    assert trial_size(traffic) == recorded.rows(host, EXPOSURES)[0][0] == counted + 1
+    assert not any(other.send().ruled for _ in range(3))
+
+    traffic.until_event("candidate_activated")
+    guidance = traffic.status()["guidance"]
+    assert RULE in guidance
+    assert all(system_prompt(host, "alpha") == f"{stock}\n\n{guidance}" for _ in range(3))
+    assert host.api("status", {"context_id": silent})["activation_scope"]["scope_revision"] == 1
+    assert not any(other.send().ruled for _ in range(3))
+
+    host.save_settings(settings("observe"))
+    assert system_prompt(host, "alpha") == stock
+    host.save_settings(settings("review"))
+    assert RULE in system_prompt(host, "alpha")
+    host.toggle(False)
+    assert system_prompt(host, "alpha") == stock
+    host.toggle(True)
+    host.save_settings(settings("autopilot"))
+
+    traffic.until_event("predecessor_restored", drift=True)
+    assert system_prompt(host, "alpha") == stock
+    assert host.api("status", {"context_id": silent})["activation_scope"]["scope_revision"] == 2
+    assert host.api("status", {"context_id": traffic.chat})["faults"] == {}
+
+
+def test_leaving_autopilot_ends_its_trial_by_the_next_message(start_host):
+    host = start_host(settings=settings("autopilot") | {"prompt_optimization": {"canary_percentage": 99}})
+    traffic = Traffic(host)
+    traffic.until_event("canary_started")
+    assert any(traffic.send().ruled for _ in range(3))
+    host.save_settings(settings("review"))
+    assert not any(traffic.send().ruled for _ in range(5))
+    traffic.settle()
+    assert traffic.status()["cycle_state"] == "awaiting_review"
+
+
+def test_the_provider_is_sent_each_message_its_own_arm(agent_zero):
+    """In Responses mode a plain answer leaves the system prompt with the provider."""
+    half = settings("autopilot") | {"prompt_optimization": {"canary_percentage": 50}}
+    with Host(agent_zero, settings=half, api_mode="responses") as host:
+        if not (host.root / "helpers/responses_tools.py").exists():
+            pytest.skip("this Agent Zero has no Responses mode")
+        Traffic(host).until_event("canary_started")
+        chat, first = host.new_chat("demo"), len(host.exchanges())
+        for number in range(12):
+            host.say(chat, play(native("text_editor", action="read", path="notes.txt"), f"Answer {number}."))
+        recorded.messages(host, chat, 12)
+        arms = "SELECT treated FROM exposures JOIN messages ON ref = message WHERE chat = ? ORDER BY seq"
+        treated = [bool(arm) for (arm,) in recorded.rows(host, arms, chat)]
+        ruled = [each.prompt.system.count(RULE) for each in host.exchanges()[first:]]
+        assert ruled == [arm for arm in treated for _ in range(2)]
