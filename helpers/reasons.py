@@ -72,7 +72,7 @@ class Reason(StrEnum):
     # How a trial or a monitor ended.
     PASSED = "passed", "The trial showed fewer mistakes."
     WOULD_PASS = "would_pass", "The diagnostic trial showed fewer mistakes. It activates nothing."
-    HARMFUL = "harmful", "The guidance led to more mistakes."
+    HARMFUL = "harmful", "Mistakes were more frequent with the guidance, so it was stopped."
     MORE_HARD_FAILURES = "more_hard_failures", "The guidance led to more hard failures."
     MORE_STOPS = "more_stops", "People stopped the agent more often with the guidance."
     MORE_THUMBS_DOWN = "more_thumbs_down", "Replies got more thumbs-down with the guidance."
