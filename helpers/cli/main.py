@@ -1,16 +1,17 @@
 """The command line. It prints one JSON line: on stdout, or after a failure on stderr, with exit status 1."""
 
 import json
+import sqlite3
 import sys
 from argparse import ArgumentParser
 from typing import NoReturn
 
 from ..evidence.facts import error_class
 from ..reasons import Reason, Refusal
-from . import inspection
+from . import data, inspection, migration
 from .subcommand import add_state_flags
 
-SUBCOMMANDS = {**inspection.SUBCOMMANDS}
+SUBCOMMANDS = {**inspection.SUBCOMMANDS, **migration.SUBCOMMANDS, **data.SUBCOMMANDS}
 
 
 class Parser(ArgumentParser):
@@ -31,7 +32,14 @@ def main(argv: list[str]) -> int:
         arguments = parser.parse_args(argv)
         print(json.dumps({"ok": True, **arguments.run(arguments)}))
     except Exception as error:
-        refusal = error if isinstance(error, Refusal) else Refusal(Reason.INTERNAL_ERROR, error_class(error))
-        print(json.dumps(refusal.reply()), file=sys.stderr)
+        print(json.dumps(_refusal(error).reply()), file=sys.stderr)
         return 1
     return 0
+
+
+def _refusal(error: Exception) -> Refusal:
+    if isinstance(error, OSError):
+        return Refusal(Reason.FILE_UNUSABLE, f"{error.strerror}: {error.filename or 'while writing'}.")
+    if isinstance(error, sqlite3.DatabaseError) and hasattr(error, "sqlite_errorname"):
+        return Refusal(Reason.SAFE_STORE_UNREADABLE, f"SQLite reports {error.sqlite_errorname}.")
+    return error if isinstance(error, Refusal) else Refusal(Reason.INTERNAL_ERROR, error_class(error))

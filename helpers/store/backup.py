@@ -1,0 +1,90 @@
+"""A backup is one ZIP file: the store, the keys that its references need, and the encrypted fixtures."""
+
+import shutil
+import sqlite3
+import tempfile
+import time
+import zipfile
+import zlib
+from contextlib import closing
+from pathlib import Path
+
+from ..reasons import Reason, Refusal
+from .database import check, connect, copy, format_of, is_damage, open_writer, set_aside, upgrade
+from .files import replacing, write_whole
+from .state import State
+
+STORE = "store.sqlite"
+FOLDERS = ("authority", "vault")  # never the quarantine, or its deletion would not be final
+
+
+def default_path(state: State, label: str) -> Path:
+    return (
+        state.backups
+        / f"{label}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{time.time_ns() % 10**6}.zip"
+    )
+
+
+def back_up(state: State, output: Path) -> None:
+    """The host may be running: it waits for the copy, which is taken under one read lock."""
+    if output.exists():
+        raise Refusal(Reason.FILE_UNUSABLE, "--output exists already.")
+    if not state.store.exists():
+        raise Refusal(Reason.SAFE_STORE_MISSING)
+    with tempfile.TemporaryDirectory(dir=state.folder) as scratch:
+        (taken := Path(scratch, STORE)).touch()
+        with closing(open_writer(state)) as db:  # only a writer recovers the journal that a crash left
+            copy(db, taken)
+        with closing(connect(taken, "ro")) as db:
+            check(db)
+        with replacing(output) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.write(taken, STORE)
+            for path in _kept_files(state.folder):
+                archive.write(path, path.relative_to(state.folder))
+
+
+def restore(state: State, source: Path) -> Path | None:
+    """Returns the backup of what was replaced. Nothing changes until all of `source` has been checked."""
+    state.folder.mkdir(mode=0o700, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=state.folder) as scratch:
+        folder = Path(scratch)
+        _unpack(source, folder)
+        replaced = _keep_what_is_there(state)
+        for path in _kept_files(folder):
+            write_whole(state.folder / path.relative_to(folder), path.read_bytes())
+        open_writer(state).close()
+        # Through SQLite and not by renaming, so that a running host sees it as one more transaction.
+        with closing(connect(folder / STORE, "ro")) as db:
+            copy(db, state.store)
+    return replaced
+
+
+def _kept_files(folder: Path) -> list[Path]:
+    return sorted(path for name in FOLDERS for path in (folder / name).rglob("*") if path.is_file())
+
+
+def _unpack(source: Path, folder: Path) -> None:
+    try:
+        with zipfile.ZipFile(source) as archive:
+            if sum(member.file_size for member in archive.infolist()) > shutil.disk_usage(folder).free / 2:
+                raise Refusal(Reason.FILE_UNUSABLE, "There is not room to unpack the backup.")
+            archive.extractall(folder)
+        with closing(connect(folder / STORE, "rw")) as db:
+            format_of(db)
+            check(db)
+            upgrade(db)
+    except (zipfile.BadZipFile, zlib.error, EOFError, sqlite3.DatabaseError):
+        raise Refusal(Reason.FILE_UNUSABLE, "--input is not a backup, or is damaged.") from None
+
+
+def _keep_what_is_there(state: State) -> Path | None:
+    if not state.store.exists():
+        return None
+    try:
+        back_up(state, path := default_path(state, "before-restore"))
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise
+        set_aside(state)
+        return None
+    return path
