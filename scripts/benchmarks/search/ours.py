@@ -10,7 +10,7 @@ from usr.plugins.dspy_rlm.helpers.guidance.catalogue import RULES, estimate_toke
 from usr.plugins.dspy_rlm.helpers.guidance.profile import HEADING, NULL, Profile
 from usr.plugins.dspy_rlm.helpers.replay.comparison import Disposition
 from usr.plugins.dspy_rlm.helpers.replay.drills import search_cases
-from usr.plugins.dspy_rlm.helpers.replay.model import Turn
+from usr.plugins.dspy_rlm.helpers.replay.model import Model, Turn
 from usr.plugins.dspy_rlm.helpers.search.budget import Budget, Cost, Price, job_cap
 from usr.plugins.dspy_rlm.helpers.search.environment import Environment
 from usr.plugins.dspy_rlm.helpers.search.heuristic import propose
@@ -27,7 +27,7 @@ ALL_RULES = "\n- ".join([HEADING, *(rule.render(0, rule.defaults) for rule in RU
 class Metered:
     """All that search sees of an agent: its replies, each paid for as a real call would be."""
 
-    def __init__(self, agent: Agent, budget: Budget) -> None:
+    def __init__(self, agent: Model, budget: Budget) -> None:
         self.tools, self.parse, self._ask, self._budget = agent.tools, agent.parse, agent.ask, budget
         self.replay_calls = 0
 
