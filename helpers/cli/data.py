@@ -11,7 +11,7 @@ from ..reasons import Reason, Refusal
 from ..store import backup, pools
 from ..store.database import open_writer, reading, writing
 from .inspection import add_project_flags, chat_projects
-from .subcommand import Subcommand, absolute, state_of
+from .subcommand import Subcommand, absolute, chats_dir, state_of
 
 
 def back_up(arguments: Namespace) -> dict[str, object]:
@@ -44,7 +44,7 @@ def import_guidance(arguments: Namespace) -> dict[str, object]:
     with arguments.input.open("rb") as file:
         candidate = sharing.read(file.read(sharing.MAX_BYTES + 1))
     project = ensure_keys(state).names.project(arguments.project)
-    saved = arguments.project in chat_projects(arguments.chats_dir).values()
+    saved = arguments.project in chat_projects(chats_dir(arguments)).values()
     with closing(open_writer(state)) as db, writing(db):
         if not (saved or pools.scopes_of(db, project)):
             raise Refusal(Reason.PROJECT_UNAVAILABLE)

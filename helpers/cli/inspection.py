@@ -13,9 +13,8 @@ from ..store import evidence, ledger, pools
 from ..store.database import Database, reading
 from ..store.manifest import read_manifest
 from ..store.pools import Scope
-from ..store.state import PLUGIN
 from ..views.status import scope_reply
-from .subcommand import Subcommand, absolute, state_of
+from .subcommand import Subcommand, add_chats_flag, add_subject_flags, chats_dir, state_of
 
 
 def readiness(arguments: Namespace) -> dict[str, object]:
@@ -35,7 +34,7 @@ def readiness(arguments: Namespace) -> dict[str, object]:
 
 def project_readiness(arguments: Namespace) -> dict[str, object]:
     """Say whether every saved chat of a project has been set up."""
-    state, chats = state_of(arguments), saved_chats(arguments.chats_dir, arguments.project)
+    state, chats = state_of(arguments), saved_chats(chats_dir(arguments), arguments.project)
     try:
         with reading(state) as db:
             names = read_names(state)
@@ -62,7 +61,7 @@ def evidence_counts(arguments: Namespace) -> dict[str, object]:
 def saved_chats(folder: Path, project: str) -> list[str]:
     """The ids of a project's chats."""
     if not folder.is_dir():
-        raise Refusal(Reason.SCHEMA_INVALID, "--chats-dir is not a folder.")
+        raise Refusal(Reason.SCHEMA_INVALID, "There is no folder of saved chats. Pass --chats-dir.")
     chats = [chat for chat, name in chat_projects(folder).items() if name == project]
     if not chats:
         raise Refusal(Reason.PROJECT_UNAVAILABLE)
@@ -96,16 +95,7 @@ def _unready(refusal: Refusal) -> dict[str, object]:
 
 def add_project_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--project", required=True, help="the project's folder name")
-    chats = PLUGIN.parents[1] / "chats"
-    parser.add_argument(
-        "--chats-dir", type=absolute, default=chats, metavar="DIR", help="the host's usr/chats"
-    )
-
-
-def _add_subject_flags(parser: ArgumentParser) -> None:
-    subject = parser.add_mutually_exclusive_group(required=True)
-    subject.add_argument("--project", help="the project's folder name; '' for chats that have none")
-    subject.add_argument("--context", help="the chat's id")
+    add_chats_flag(parser)
 
 
 SUBCOMMANDS = {
@@ -113,5 +103,5 @@ SUBCOMMANDS = {
         readiness, lambda parser: parser.add_argument("--context", required=True, help="the chat's id")
     ),
     "project-readiness-inspect": Subcommand(project_readiness, add_project_flags),
-    "evidence-inspect": Subcommand(evidence_counts, _add_subject_flags),
+    "evidence-inspect": Subcommand(evidence_counts, add_subject_flags),
 }

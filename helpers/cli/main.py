@@ -8,10 +8,11 @@ from typing import NoReturn
 
 from ..evidence.facts import error_class
 from ..reasons import Reason, Refusal
-from . import data, inspection, migration
+from . import acting, custody, data, enrolment, health, inspection, migration
 from .subcommand import add_state_flags
 
-SUBCOMMANDS = {**inspection.SUBCOMMANDS, **migration.SUBCOMMANDS, **data.SUBCOMMANDS}
+MODULES = (health, acting, inspection, enrolment, custody, data, migration)
+SUBCOMMANDS = {name: each for module in MODULES for name, each in module.SUBCOMMANDS.items()}
 
 
 class Parser(ArgumentParser):

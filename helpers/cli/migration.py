@@ -9,10 +9,9 @@ from contextlib import contextmanager
 from ..privacy import migration, quarantine, runs
 from ..privacy.runs import CUTOVER_WORD, WAIVER_WORD, Phase, Run
 from ..reasons import Reason, Refusal
-from ..settings import InvalidSettings, TraceCapture, parse
 from ..store.state import State
 from .inspection import chat_projects
-from .subcommand import Subcommand, absolute, state_of
+from .subcommand import Subcommand, absolute, add_chats_flag, chats_dir, require_word, settings_of, state_of
 
 Reply = dict[str, object]
 
@@ -27,10 +26,8 @@ def start(arguments: Namespace) -> Reply:
     """Quarantine the original's files and build a new store from them, as far as awaiting_cutover."""
     state = state_of(arguments)
     migration.preflight(state)  # before the lock, so that a refusal leaves no file
-    chats = arguments.chats_dir or state.folder.parent.parent.parent / "chats"
-    if arguments.chats_dir and not chats.is_dir():
-        raise Refusal(Reason.SCHEMA_INVALID, "--chats-dir is not a folder.")
-    around = migration.Surroundings(chat_projects(chats), _retention(state), time.time(), _show)
+    projects, retention = chat_projects(chats_dir(arguments)), settings_of(state).trace_capture
+    around = migration.Surroundings(projects, retention, time.time(), _show)
     with runs.exclusive(state):
         migration.prepare(state, around)
     return inspect(arguments)
@@ -59,7 +56,7 @@ def inspect(arguments: Namespace) -> Reply:
 def confirm_cutover(arguments: Namespace) -> Reply:
     """Switch to the new store, and remove the plain files once their quarantine has been checked."""
     state = state_of(arguments)
-    _require_word(arguments, CUTOVER_WORD)
+    require_word(arguments, CUTOVER_WORD)
     with runs.exclusive(state):
         migration.cut_over(state, time.time())
     return inspect(arguments)
@@ -73,7 +70,7 @@ def export(arguments: Namespace) -> Reply:
 
 def waive(arguments: Namespace) -> Reply:
     """Allow the quarantine to be deleted with no export."""
-    _require_word(arguments, WAIVER_WORD)
+    require_word(arguments, WAIVER_WORD)
     with _quarantine(arguments) as (state, run):
         return _custody(state, quarantine.waive_export(state, run))
 
@@ -123,28 +120,10 @@ def _custody(state: State, run: Run) -> Reply:
     }
 
 
-def _retention(state: State) -> TraceCapture:
-    try:
-        return parse((state.folder.parent / "config.json").read_bytes()).trace_capture
-    except FileNotFoundError:
-        return TraceCapture()
-    except InvalidSettings as error:
-        raise Refusal(Reason.SETTINGS_INVALID, str(error)) from None
-
-
 def _show(run: Run) -> None:
     """Only to a terminal: a program that reads stderr expects one JSON line, and can ask `inspect`."""
     if sys.stderr.isatty():
         print(f"{run.phase}: {run.rows_read:,} rows read", file=sys.stderr)
-
-
-def _require_word(arguments: Namespace, word: str) -> None:
-    if arguments.confirm != word:
-        raise Refusal(Reason.SCHEMA_INVALID, f"Pass --confirm {word}.")
-
-
-def _chats_flag(parser: ArgumentParser) -> None:
-    parser.add_argument("--chats-dir", type=absolute, metavar="DIR", help="the host's usr/chats")
 
 
 def _quarantine_flag(parser: ArgumentParser) -> None:
@@ -168,9 +147,9 @@ def _deletion_flags(parser: ArgumentParser) -> None:
 
 
 SUBCOMMANDS = {
-    "migration-preflight": Subcommand(preflight, _chats_flag),
-    "migration-start": Subcommand(start, _chats_flag),
-    "migration-resume": Subcommand(resume, _chats_flag),
+    "migration-preflight": Subcommand(preflight, add_chats_flag),
+    "migration-start": Subcommand(start, add_chats_flag),
+    "migration-resume": Subcommand(resume, add_chats_flag),
     "migration-inspect": Subcommand(inspect, lambda parser: None),
     "migration-confirm-cutover": Subcommand(
         confirm_cutover, lambda parser: parser.add_argument("--confirm", metavar=CUTOVER_WORD)

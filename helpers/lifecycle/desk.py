@@ -52,6 +52,9 @@ class Desk(NamedTuple):
                 raise
             return _SPARE
 
+    def has_keys(self) -> bool:
+        return self.keys(BYPASS) is not _SPARE
+
     @contextmanager
     def writing(self) -> Iterator[Install]:
         """A connection of its own, under the write lock."""
@@ -70,7 +73,7 @@ class Desk(NamedTuple):
             return Done(BYPASS, earlier, replayed=True)
         require_cover(self.state, envelope.payload, command, self.now)
         # The marker alone stops all guidance. The runner brings the store into line once it can.
-        self.state.set_bypass(EVERY_PROJECT if self.keys(BYPASS) is _SPARE else command.project, True)
+        self.state.set_bypass(command.project if self.has_keys() else EVERY_PROJECT, True)
         with suppress(Refusal, OSError):
             return self._commit(command, options, envelope)
         return Done(BYPASS, None)

@@ -48,6 +48,12 @@ class Marker(Value):
     status: Status
 
 
+def usual_folder(host: Path, in_docker: bool) -> Path:
+    """Not in the plugin's folder, where it would trip the host's watchdog and fill its backups."""
+    usual = Path("/opt/dspy-rlm-worker-venv") if in_docker else host / "tmp"
+    return Path(os.environ.get("DSPY_RLM_WORKER_VENV") or usual)
+
+
 class Environment:
     """Keeps to its own subfolder of `folder`, so it is safe to name a folder that holds other things."""
 
@@ -70,14 +76,16 @@ class Environment:
     def command(self, module: str, *arguments: str) -> list[str]:
         return [str(self._python), "-sPB", "-X", "utf8", "-m", module, *arguments]
 
-    def status(self) -> Status:
-        """Reads the marker and changes nothing."""
+    def status(self, *, same_python: bool = True) -> Status:
+        """Reads the marker and changes nothing. Only the host's Python can tell that a build is outdated."""
         try:
             with self._locked(fcntl.LOCK_SH) as idle:
                 marker = Marker.model_validate_json(self._marker.read_bytes())
         except (OSError, ValueError):
             return Status(state="missing") if self._writable() else Status(state="failed", step=Step.FOLDER)
-        if marker.pins != self._pins or (marker.status.state == "ready" and not self._python.exists()):
+        if (same_python and marker.pins != self._pins) or (
+            marker.status.state == "ready" and not self._python.exists()
+        ):
             return Status(state="missing")
         if marker.status.state == "building" and idle:
             return Status(state="interrupted", step=marker.status.step)

@@ -57,6 +57,14 @@ class State(NamedTuple):
         return self.folder / "authority" / "assignment.key"
 
     @property
+    def issuer_profile(self) -> Path:
+        return self.folder / "authority" / "issuer-profile.json"
+
+    @property
+    def grants(self) -> Path:
+        return self.folder / "authority" / "project-grants"
+
+    @property
     def revocations(self) -> Path:
         return self.folder / "authority" / "revocations"
 
