@@ -60,6 +60,8 @@ class Observer:
         context = agent.context
         if context.get_data(REPLAY_FLAG):
             return
+        if agent in self._agents:  # its last run was stopped a moment ago
+            self._leave(agent, answered=False)
         run = self._run_in_progress(agent) or self._begin(agent)
         forget_guided_state(agent, also=bool(run and run.served.guidance))
         if run:

@@ -1,0 +1,101 @@
+"""Hooks do no I/O on a chat's loop, never raise, and hold only so much in memory."""
+
+from rig import recorded
+from rig.host import wait_for
+from rig.model.prompt import call, outage
+from rig.model.scripts import play
+from rig.traffic import Traffic, settings
+
+# Notes each call into an I/O module while one of the observer's methods runs on a chat's loop.
+WATCH = """
+import sys, threading
+service = sys.modules["dspy_rlm_running"].service
+observer, io_calls, hooks = service.observer, [], set()
+
+def note(frame, event, function):
+    if event == "c_call":
+        module = function.__module__ or type(function.__self__).__module__
+        if module.strip("_") in ("posix", "io", "sqlite3", "socket", "ssl", "select") or function is print:
+            io_calls.append(function.__name__)
+
+def watched(function, *args, **kwargs):
+    sys.setprofile(note)
+    try:
+        function(*args, **kwargs)
+    finally:
+        sys.setprofile(None)
+
+class Watcher:
+    def __getattr__(self, name):
+        if not threading.current_thread().name.startswith("AgentContext"):
+            return getattr(observer, name)
+        hooks.add(name)
+        return lambda *args, **kwargs: watched(getattr(observer, name), *args, **kwargs)
+
+service.observer = Watcher()
+"""
+SERVICE = "__import__('sys').modules['dspy_rlm_running'].service"
+
+
+def test_hooks_do_no_io_on_the_chat_loop(start_host):
+    host = start_host(settings=settings("autopilot") | {"prompt_optimization": {"canary_percentage": 50}})
+    traffic = Traffic(host)
+    traffic.until_event("canary_started")
+    host.run(WATCH)
+    traffic.until(lambda: any(sent.ruled for sent in traffic.sent[-5:]))
+    shell = call("code_execution_tool", runtime="terminal", code="false")
+    troubles = [call("response"), call("call_subordinate", message=play()), shell, '{"tool_name": "te']
+    host.say(host.new_chat("fresh"), play(*troubles))
+    host.say(host.new_chat(), play(outage(401)), may_fail=True)
+    on_every_run = {"run_started", "system_prompt", "model_replied", "tool_started", "tool_returned"}
+    assert set(host.run("list(hooks)")) >= on_every_run | {"loop_ended", "run_ended", "exception_raised"}
+    assert host.run("io_calls") == []
+    assert host.run("watched(service.reread_controls); io_calls")  # the watch does see I/O
+
+
+def test_a_fault_in_every_hook_is_counted_and_reaches_no_chat(start_host):
+    host = start_host()
+    host.run(f"{SERVICE}.observer = None")
+    chat = host.new_chat("alpha")
+    assert host.say(chat, play()) == "Done."
+    assert host.api("status", {"context_id": chat})["faults"]["system_prompt.AttributeError"] == 1
+
+
+def test_a_flood_is_dropped_and_counted(start_host):
+    host = start_host()
+    chat = host.new_chat("alpha")
+    longest = host.run(f"""
+        from usr.plugins.dspy_rlm.helpers.evidence.facts import Origin, Result, Step
+        service, longest = {SERVICE}, 0
+        for number in range(100_000):
+            step = Step(str(number // 100), number % 100, 0, None, Result.UNKNOWN, None, None)
+            service.emit(Origin("alpha", {chat!r}), step)
+            longest = max(longest, len(service._queue))
+        longest
+    """)
+    assert longest <= 20_000
+
+    def accounted():
+        dropped = host.api("status", {"context_id": chat})["faults"]["facts_dropped"]
+        return recorded.rows(host, "SELECT sum(count) FROM daily_steps") == [(100_000 - dropped,)]
+
+    wait_for(accounted)
+    assert len(recorded.steps(host, chat)) == 1800
+
+
+def test_facts_keep_to_their_limits_and_daily_counts_stay(start_host):
+    limits = {"max_events_per_loop": 2, "max_events_per_context": 10, "event_ttl_seconds": 3600}
+    host = start_host(settings={"trace_capture": limits})
+    chat = host.new_chat("alpha")
+    three_mistakes = play(*(call(f"invented{number}", a=1) for number in range(3)))
+    host.say(chat, three_mistakes)
+    assert recorded.messages(host, chat)[0]["outcome"][0] == {"unknown_tool": 3}
+    assert len(recorded.steps(host, chat)) == 2
+    for _ in range(5):
+        host.say(chat, three_mistakes)
+    recorded.messages(host, chat, 6)
+    assert len(recorded.steps(host, chat)) == 10
+    host.advance_clock(3700)
+    wait_for(lambda: not recorded.steps(host, chat))
+    assert recorded.rows(host, "SELECT count(*) FROM messages") == [(0,)]
+    assert recorded.rows(host, "SELECT sum(count), sum(with_mistakes) FROM daily_messages") == [(6, 6)]
