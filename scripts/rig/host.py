@@ -29,6 +29,15 @@ T = TypeVar("T")
 PLUGIN = "dspy_rlm"
 INSTALLER = "plugins/_plugin_installer/plugin_install"
 CLOCK_LINE = re.compile(rb"(current datetime: )[^\\]*")
+# The host lists a project's files in the prompt by modification time, which differs from run to run.
+NO_FILE_TREE = {
+    "enabled": False,
+    "max_depth": 0,
+    "max_files": 0,
+    "max_folders": 0,
+    "max_lines": 0,
+    "gitignore": "",
+}
 TOOL_HEAD = """\
 from helpers.tool import Response, Tool
 class Added(Tool):
@@ -191,7 +200,8 @@ class Host:
         self.post("chat_create", {"new_context": chat})
         if project:
             if not (self.root / "usr/projects" / project).exists():
-                self.post("projects", {"action": "create", "project": {"name": project, "title": project}})
+                about = {"name": project, "title": project, "file_structure": NO_FILE_TREE}
+                self.post("projects", {"action": "create", "project": about})
             self.post("projects", {"action": "activate", "context_id": chat, "name": project})
         return chat
 
