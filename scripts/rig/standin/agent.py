@@ -1,6 +1,5 @@
 """The message loop, with Agent Zero's hooks in Agent Zero's order."""
 
-import json
 import traceback
 import uuid
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import Any
 from rig.standin import calls, models, prompts, tools
 from rig.standin.errors import HandledException, InterventionException, RepairableException
 from rig.standin.extension import call_extensions_async, extensible
+from rig.standin.history import History, Message, PromptMessage, output_langchain
 
 UNUSABLE_LIMIT = 2
 REPLIES_KEPT = 20  # older history is dropped where Agent Zero would summarise it
@@ -27,19 +27,14 @@ class UserMessage:
 
 
 @dataclass
-class Message:
-    ai: bool
-    content: Any
-    id: str
-
-
-@dataclass
 class LoopData:
     user_message: Message | None = None
     iteration: int = -1
     system: list[str] = field(default_factory=list)
     last_response: str = ""
     current_tool: tools.Tool | None = None
+    protocol_temporary: dict[str, Any] = field(default_factory=dict)
+    protocol_persistent: dict[str, Any] = field(default_factory=dict)
     params_temporary: dict[str, Any] = field(default_factory=dict)
     params_persistent: dict[str, Any] = field(default_factory=dict)
 
@@ -53,7 +48,7 @@ class Agent:
         self.number = number
         self.config = config
         self.context = context
-        self.history: list[Message] = []
+        self.history = History()
         self.data: dict[str, Any] = {}
         self.loop_data = LoopData()
         self.last_user_message: Message | None = None
@@ -69,6 +64,18 @@ class Agent:
 
     def get_chat_model(self) -> models.ChatModel:
         return models.build_chat_model(self)
+
+    def get_utility_model(self) -> models.ChatModel:
+        return models.build_utility_model(self)
+
+    def parse_prompt(self, file: str, message: str, **unused: object) -> object:
+        """A message as the history holds it."""
+        return message if file == "fw.ai_response.md" else {prompts.WRAPPERS[file]: message}
+
+    def _build_context_message(
+        self, file: str, name: str, values: object, include_empty: bool
+    ) -> list[object]:
+        return [{"ai": False, "content": {name: values}}] if values or include_empty else []
 
     @extensible
     def read_prompt(self, file: str, **values: object) -> str:
@@ -112,15 +119,18 @@ class Agent:
             await self._fire_unless_stopped("message_loop_end")
 
     @extensible
-    async def prepare_prompt(self, loop_data: LoopData) -> list[models.PromptMessage]:
+    async def get_system_prompt(self, loop_data: LoopData) -> list[str]:
+        parts = [prompts.SYSTEM, prompts.TOOLS]
+        await call_extensions_async("system_prompt", self, system_prompt=parts, loop_data=loop_data)
+        return parts
+
+    @extensible
+    async def prepare_prompt(self, loop_data: LoopData) -> list[PromptMessage]:
         await self._fire("message_loop_prompts_before")
-        loop_data.system = [prompts.SYSTEM, prompts.TOOLS]
-        await self._fire("system_prompt", system_prompt=loop_data.system)
+        loop_data.system = await self.get_system_prompt(loop_data)
         await self._fire("message_loop_prompts_after")
-        prompt = [models.PromptMessage("system", "\n\n".join(loop_data.system))]
-        for message in self.history:
-            text = message.content if message.ai else json.dumps(message.content)
-            prompt.append(models.PromptMessage("ai" if message.ai else "human", text))
+        prompt = [PromptMessage("system", "\n\n".join(loop_data.system))]
+        prompt += output_langchain(self.history.output())
         self.set_data(self.DATA_NAME_CTX_WINDOW, {"tokens": sum(len(part.content) for part in prompt) // 4})
         return prompt
 
@@ -181,8 +191,8 @@ class Agent:
     @extensible
     def hist_add_user_message(self, message: UserMessage, intervention: bool = False) -> Message:
         del self.history[: -2 * REPLIES_KEPT]
-        key = "user_intervention" if intervention else "user_message"
-        self.last_user_message = self._remember(False, {key: message.message}, message.id)
+        file = "fw.intervention.md" if intervention else "fw.user_message.md"
+        self.last_user_message = self._remember(False, self.parse_prompt(file, message.message), message.id)
         return self.last_user_message
 
     @extensible
@@ -196,7 +206,7 @@ class Agent:
 
     @extensible
     def hist_add_warning(self, message: str) -> Message:
-        warning = self._remember(False, {"system_warning": message})
+        warning = self._remember(False, self.parse_prompt("fw.warning.md", message))
         # Agent Zero renders both templates again after a warning of any kind.
         if message in (self.read_prompt("fw.msg_misformat.md"), self.read_prompt("fw.msg_repeat.md")):
             self._unusable.append(self.loop_data.iteration)
@@ -216,8 +226,8 @@ class Agent:
             self.hist_add_user_message(message, intervention=True)
             raise InterventionException(message)
 
-    async def _fire(self, point: str, **kwargs: Any) -> None:
-        await call_extensions_async(point, self, loop_data=self.loop_data, **kwargs)
+    async def _fire(self, point: str) -> None:
+        await call_extensions_async(point, self, loop_data=self.loop_data)
 
     async def _fire_unless_stopped(self, point: str) -> None:
         # After a nudge the chat may be running again by now, and the old run's hook then does fire.

@@ -8,8 +8,9 @@ from concurrent.futures import Future
 from enum import Enum
 from typing import Any, ClassVar
 
-from rig.standin.agent import Agent, AgentConfig, Message, UserMessage
+from rig.standin.agent import Agent, AgentConfig, UserMessage
 from rig.standin.extension import call_extensions_async, extensible
+from rig.standin.history import History, Message
 from rig.standin.plugins import ROOT
 
 FOLDER = ROOT / "usr/chats"
@@ -34,9 +35,10 @@ class AgentContext:
         type: AgentContextType = AgentContextType.USER,
         data: dict[str, Any] | None = None,
         output_data: dict[str, Any] | None = None,
+        set_current: bool = False,
     ) -> None:
         self.config = config
-        self.id = id or secrets.token_hex(4)
+        self.id = id or self.generate_id()
         self.name = name
         self.type = type
         self.data = data or {}
@@ -45,6 +47,14 @@ class AgentContext:
         self.agent0 = Agent(0, config, self)
         self.streaming_agent: Agent | None = None
         self._contexts[self.id] = self
+
+    @staticmethod
+    def generate_id() -> str:
+        return secrets.token_hex(4)
+
+    @staticmethod
+    def set_current(id: str) -> None:
+        """Nothing here depends on which chat is current."""
 
     @classmethod
     def get(cls, id: str) -> "AgentContext | None":
@@ -123,5 +133,5 @@ class AgentContext:
     def load_all(cls) -> None:
         for path in FOLDER.glob("*/chat.json"):
             chat = json.loads(path.read_bytes())
-            history = [Message(**message) for message in chat.pop("history")]
+            history = History(Message(**message) for message in chat.pop("history"))
             cls(AgentConfig(), **chat).agent0.history = history

@@ -3,13 +3,12 @@
 import asyncio
 import json
 import os
-from dataclasses import dataclass
 from http.client import HTTPConnection
+from types import SimpleNamespace
 from typing import Any
 from urllib.parse import urlsplit
 
 URL = os.environ["RIG_MODEL_URL"]
-ATTEMPTS = 3
 ERROR_NAMES = {
     400: "BadRequestError",
     401: "AuthenticationError",
@@ -17,33 +16,38 @@ ERROR_NAMES = {
     500: "InternalServerError",
     503: "ServiceUnavailableError",
 }
-ROLES = {"system": "system", "human": "user", "ai": "assistant"}
-
-
-@dataclass
-class PromptMessage:
-    """Shaped like a LangChain message."""
-
-    type: str
-    content: str
+ROLES = {"human": "user", "ai": "assistant"}
 
 
 class ChatModel:
     def __init__(self, config: dict[str, Any]) -> None:
         self.name = config["name"]
         self.model_name = f"openai/{self.name}"
-        self.kwargs = {"api_base": URL, **config["kwargs"]}
+        self.kwargs = {"api_base": URL, "a0_api_mode": "chat"}
+        self.a0_model_conf = SimpleNamespace(**config)
+
+    async def unified_turn(self, **call: Any) -> SimpleNamespace:
+        response, reasoning = await self.unified_call(**call)
+        return SimpleNamespace(response=response, reasoning=reasoning, function_calls=[])
 
     async def unified_call(
-        self, system_message: str = "", user_message: str = "", messages: list[Any] | None = None, **_: Any
+        self,
+        system_message: str = "",
+        user_message: str = "",
+        messages: list[Any] | None = None,
+        a0_retry_attempts: int = 2,
+        **_: Any,
     ) -> tuple[str, str]:
-        turns = [{"role": ROLES[message.type], "content": message.content} for message in messages or []]
+        turns = [
+            {"role": ROLES.get(message.type, message.type), "content": message.content}
+            for message in messages or []
+        ]
         if system_message:
             turns.insert(0, {"role": "system", "content": system_message})
         if user_message:
             turns.append({"role": "user", "content": user_message})
         request = json.dumps({"model": self.name, "messages": turns})
-        for _attempt in range(ATTEMPTS):
+        for _attempt in range(1 + a0_retry_attempts):
             status, body = await asyncio.to_thread(_post, request)
             if status == 200:
                 return body["choices"][0]["message"]["content"], ""
@@ -61,6 +65,10 @@ def get_chat_model_config(agent: Any = None) -> dict[str, Any]:
 
 def get_utility_model_config(agent: Any = None) -> dict[str, Any]:
     return get_chat_model_config() | {"name": "scripted-utility"}
+
+
+def get_chat_model(provider: str, name: str) -> ChatModel:
+    return ChatModel({"provider": provider, "name": name})
 
 
 def build_chat_model(agent: Any = None) -> ChatModel:

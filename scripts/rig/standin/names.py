@@ -1,7 +1,8 @@
 """The stand-in's parts under the module names that Agent Zero gives them."""
 
 import sys
-from types import ModuleType
+from functools import partial
+from types import ModuleType, SimpleNamespace
 
 import flask
 
@@ -11,6 +12,7 @@ from rig.standin import (
     context,
     errors,
     extension,
+    history,
     models,
     notification,
     plugins,
@@ -18,6 +20,9 @@ from rig.standin import (
     tools,
     web,
 )
+
+NO_SERVERS = SimpleNamespace(get_tools=list)
+TOOL_FOLDERS = [plugins.ROOT / "usr/tools", plugins.ROOT / "tools"]
 
 MODULES: dict[str, dict[str, object]] = {
     "agent": {
@@ -40,10 +45,22 @@ MODULES: dict[str, dict[str, object]] = {
     "helpers.extension": vars(extension),
     "helpers.extract_tools": vars(calls),
     "helpers.files": {"get_abs_path": lambda *parts: str(plugins.ROOT.joinpath(*parts))},
+    "helpers.history": vars(history),
+    "helpers.litellm_transport": {"CHAT_COMPLETIONS_ALIASES": {"chat"}},
+    "helpers.mcp_handler": {"MCPConfig": SimpleNamespace(get_for_agent=lambda agent: NO_SERVERS)},
     "helpers.notification": vars(notification),
     "helpers.plugins": vars(plugins),
     "helpers.projects": vars(projects),
+    "helpers.responses_tools": {"build_responses_function_tools": lambda agent: ([], {})},
+    "helpers.settings": {"get_settings": dict},
+    "helpers.subagents": {"get_paths": lambda agent, kind: TOOL_FOLDERS if kind == "tools" else []},
+    "helpers.tokens": {"approximate_tokens": lambda text: len(text) // 4},
     "helpers.tool": {"Tool": tools.Tool, "Response": tools.Response},
+    "langchain_core.messages": {
+        "SystemMessage": partial(history.PromptMessage, "system"),
+        "convert_to_messages": lambda turns: [history.PromptMessage(*turn) for turn in turns],
+    },
+    "models": {"get_chat_model": models.get_chat_model},
     "plugins._model_config.helpers.model_config": vars(models),
     "tools.unknown": {"Unknown": tools.Unknown},
 }

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+CONTEXT_DATA_KEY_PROJECT = "project"
 FOLDER = Path.cwd() / "usr/projects"
 
 
@@ -22,5 +23,5 @@ def get_active_projects_list() -> list[dict[str, str]]:
 
 
 def get_context_project_name(context: Any) -> str | None:
-    name: str | None = context.get_data("project")
+    name: str | None = context.get_data(CONTEXT_DATA_KEY_PROJECT)
     return name

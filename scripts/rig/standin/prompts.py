@@ -13,7 +13,17 @@ Reads or writes a file. Arguments: action (read or write), path, content.
 ### call_subordinate
 Hands a task to another agent. Arguments: message."""
 
+WRAPPERS = {
+    "fw.user_message.md": "user_message",
+    "fw.intervention.md": "user_intervention",
+    "fw.warning.md": "system_warning",
+}
+
 TEMPLATES = {
+    "fw.code.info.md": "[{info}]",
+    "fw.code.pause_time.md": "No output for {timeout} seconds. The command is still running.",
+    "fw.code.pause_dialog.md": "The command seems to be waiting for input.",
+    "fw.code.running.md": "Session {session} is still running a command.",
     "fw.msg_misformat.md": "That reply was not a valid tool call.",
     "fw.msg_repeat.md": "That reply was the same as the last one.",
     "fw.msg_nudge.md": "Nudged. Carry on.",
