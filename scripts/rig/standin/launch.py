@@ -6,7 +6,7 @@ from pathlib import Path
 from checkout import ROOT
 from rig.real import write
 
-# The plugin reads the host's source to learn which signals and tools exist, so ours is shown at the same places.
+# The plugin learns which signals and tools exist from the host's files, so ours are shown in those places.
 SOURCES = {"agent.py": "agent.py", "plugins/_text_editor/tools/text_editor.py": "tools.py"}
 SOURCES |= {f"tools/{name}.py": "tools.py" for name in ("response", "text_editor", "call_subordinate")}
 
