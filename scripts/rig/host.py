@@ -92,7 +92,9 @@ class Host:
         self._install = install
         self._port = free_port()
         self.url = f"http://127.0.0.1:{self._port}"
-        self.http = httpx.Client(base_url=self.url, timeout=180, trust_env=False)
+        # Agent Zero closes an idle connection after five seconds, just when httpx would still reuse it.
+        limits = httpx.Limits(keepalive_expiry=1)
+        self.http = httpx.Client(base_url=self.url, timeout=180, limits=limits, trust_env=False)
         self._clock_offset = 0.0
         self._chat_numbers = itertools.count(1)
 
