@@ -22,8 +22,14 @@ def _shell(arguments: Arguments) -> bool:
 
 def _editor(arguments: Arguments) -> bool:
     action = _word(arguments, "action")
-    has_change = any(arguments.get(name) for name in ("edits", "patch_text", "old_text"))
-    return bool(arguments.get("path")) and (action in ("read", "write") or (action == "patch" and has_change))
+    if not (arguments.get("path") and _text(arguments, "path")):
+        return False
+    if action == "patch":
+        forms = [name for name in ("edits", "patch_text", "old_text") if arguments.get(name) is not None]
+        edits = arguments.get("edits", [])
+        edits_fit = edits is None or (isinstance(edits, list) and all(isinstance(e, dict) for e in edits))
+        return len(forms) == 1 and bool(arguments[forms[0]]) and edits_fit
+    return action == "read" or (action == "write" and isinstance(arguments.get("content"), str | None))
 
 
 _COMPLETE: dict[str, Callable[[Arguments], bool]] = {

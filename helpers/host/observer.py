@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..evidence.arguments import STOCK_TOOLS
 from ..evidence.facts import Ending, Origin, error_class, reply_ref
 from ..evidence.kinds import Kind
-from ..evidence.run import Lane, Run, failure
+from ..evidence.run import ANSWER_TOOL, Lane, Run, failure
 from .calls import Call, EditorCall, McpCall, UnknownCall, UnloadableCall, is_a
 from .chats import REPLAY_FLAG, parent_of, project_of
 from .provider_state import forget_guided_state, mark_guided
@@ -97,6 +97,9 @@ class Observer:
         self, agent: Any, tool_name: str, tool_args: Mapping[str, object], **kwargs: Any
     ) -> None:
         if watched := self._agents.get(agent) or self._parallel_worker(agent):
+            # Later hosts hand a reply that is no call to the response tool. It is still judged as a reply.
+            if tool_name == ANSWER_TOOL and (watched.lane.reply or "").strip() in _texts(tool_args):
+                return
             watched.lane.reply_used()
             watched.call = self._watch(agent, watched.lane, tool_name, tool_args)
 
@@ -229,6 +232,10 @@ class Observer:
                 call.ask_for_status()
             return call
         return Call(agent, lane, name, arguments)
+
+
+def _texts(arguments: Mapping[str, object]) -> list[str]:
+    return [value.strip() for value in arguments.values() if value and isinstance(value, str)]
 
 
 def _model_choice(agent: Any) -> tuple[str, str, str]:

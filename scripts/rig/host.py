@@ -279,6 +279,17 @@ class Host:
         """Add a tool whose `execute` is `body`, which sees `self`, `kwargs` and `Response`."""
         write(self.root / f"usr/tools/{name}.py", TOOL_HEAD + textwrap.indent(textwrap.dedent(body), "  "))
 
+    def switch_model(self, name: str) -> None:
+        """Make every chat use the scripted model under another name, until the next restart."""
+        self.run(f"""
+            from plugins._model_config.helpers import model_config
+            import sys
+            module = sys.modules[model_config.get_chat_model_config.__module__]
+            def renamed(agent=None, chosen=module.get_chat_model_config):
+                return chosen(agent) | {{"name": {name!r}}}
+            module.get_chat_model_config = renamed
+        """)
+
     def hurry_shell(self) -> None:
         """Shorten the shell tool's waits, so that a hang takes seconds."""
         path = "plugins/_code_execution"

@@ -9,6 +9,7 @@ from rig.model.scripts import RULE, play
 from rig.traffic import Traffic, settings
 
 EXPOSURES = "SELECT count(*) FROM exposures WHERE scored"
+KEY = "DSPY_RLM_CANARY_ASSIGNMENT_KEY"
 
 
 def system_prompt(host, project):
@@ -85,3 +86,33 @@ def test_the_provider_is_sent_each_message_its_own_arm(agent_zero):
         treated = [bool(arm) for (arm,) in recorded.rows(host, arms, chat)]
         ruled = [each.prompt.system.count(RULE) for each in host.exchanges()[first:]]
         assert ruled == [arm for arm in treated for _ in range(2)]
+
+
+def test_a_new_model_has_to_earn_the_rule_again(start_host):
+    host = start_host(settings=settings("autopilot"))
+    traffic = Traffic(host)
+    traffic.until_event("candidate_activated")
+    host.switch_model("another")
+    traffic.send()  # the first reply shows that the model has changed
+    assert not any(traffic.send().ruled for _ in range(8))
+    traffic.until_event("requalification_started")
+    traffic.until(lambda: traffic.status()["guidance"])
+    assert RULE in system_prompt(host, "demo")
+
+
+def test_a_trial_runs_only_under_its_own_assignment_key(start_host):
+    nearly_all = settings("autopilot") | {"prompt_optimization": {"canary_percentage": 99}}
+    host = start_host(settings=nearly_all, environment={KEY: "the first key"})
+    traffic = Traffic(host)
+    traffic.until_event("canary_started")
+    assert not (host.state_dir / "authority/assignment.key").exists()
+    counted = trial_size(traffic)
+    for key, exposed in (("another key", 0), ("the first key", 5)):
+        host.process.environment[KEY] = key
+        host.restart()
+        traffic.new_chat()
+        for _ in range(5):  # a client that sends one message id again and again still gets five draws
+            host.post("message", {"context": traffic.chat, "text": play(), "message_id": "chosen"})
+        recorded.messages(host, traffic.chat, 5)
+        assert trial_size(traffic) == counted + exposed
+        assert any(RULE in each.prompt.system for each in host.exchanges()[-5:]) == bool(exposed)

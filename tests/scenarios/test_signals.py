@@ -105,6 +105,9 @@ EDITOR = {
     "read a missing file": ([MISSING], ["editor_read_failed", OK]),
     "read with no path": ([edit("read")], ["bad_arguments", OK]),
     "line number as a word": ([edit("read", path="notes.txt", line_from="top")], ["bad_arguments", OK]),
+    "path as a list": ([edit("read", path=["notes.txt"])], ["bad_arguments", OK]),
+    "content as an object": ([edit("write", path="tmp/d.json", content={"a": 1})], ["bad_arguments", OK]),
+    "edits as text": ([edit("patch", path="notes.txt", edits="line 1")], ["bad_arguments", OK]),
     "unknown action": ([edit(SECRET, path="notes.txt")], ["bad_arguments", OK]),
     "write": ([edit("write", path="tmp/a.txt", content=SECRET)], [OK, OK]),
     "write under a file": ([edit("write", path="notes.txt/a", content="x")], ["editor_write_failed", OK]),
@@ -258,6 +261,29 @@ def responses_host(agent_zero):
 def test_responses_mode(responses_host, name):
     replies, expected = NATIVE[name]
     assert observed(responses_host, replies) == expected
+
+
+def test_a_host_that_hands_prose_to_the_response_tool(responses_host):
+    """As Agent Zero does after v2.6."""
+    responses_host.run("""
+        from agent import Agent
+        stock = Agent.process_llm_result_tools
+        async def later(agent, result):
+            return await agent._execute_tool_request("response", {"text": result.response}, result.response)
+        Agent.process_llm_result_tools = later
+    """)
+    try:
+        assert observed(responses_host, [READ.text[:-9]]) == ["broken_call"]
+        assert observed(responses_host, ["Paris."]) == [UNKNOWN]
+    finally:
+        responses_host.run("Agent.process_llm_result_tools = stock")
+
+
+def test_status_says_which_signals_work(busy_host):
+    signals = busy_host.api("status", {"context_id": busy_host.new_chat()})["signals"]
+    missing = {name for name, works in signals.items() if not works}
+    assert len(signals) == 10
+    assert missing == ({"mcp", "shell_exit", "parallel"} if is_v1(busy_host) else set())
 
 
 def start_sleeping(host):
