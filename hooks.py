@@ -7,6 +7,10 @@ def install() -> None:
     entry.installed()
 
 
+def pre_update() -> None:
+    entry.set_up_worker()
+
+
 def uninstall() -> None:
     entry.uninstalling()
 

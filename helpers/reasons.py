@@ -46,6 +46,8 @@ class Reason(StrEnum):
     SEARCHING = "search_running", "A search for better guidance is running."
     CANCELLED = "work_cancelled", "The search was cancelled."
     INTERRUPTED = "work_interrupted", "The search was interrupted by a restart, a pause or a fault."
+    JOB_OPEN = "work_already_open", "A search is queued or running already.", 409
+    PROPOSAL_WAITING = "candidate_waiting", "A proposal is waiting. Try it or drop it first.", 409
     NO_OPEN_JOB = "work_not_open", "That search is not queued or running.", 409
     NO_CHAT_ON_MODEL = "no_chat_on_model", "No open chat uses the model that the search was for."
     REPLAY_REJECTED = "replay_rejected", "The proposal did worse on the drills, and will not be tried."

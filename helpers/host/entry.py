@@ -103,13 +103,21 @@ def installed() -> None:
         importlib.invalidate_caches()
         _import_error, _uninstalled = None, False
         _service().wait_until_ready()
+    set_up_worker()
+
+
+def set_up_worker() -> None:
+    with suppress(Exception):
+        _service().searches.set_up()
 
 
 def uninstalling() -> None:
     global _uninstalled
     _uninstalled = True
     with suppress(Exception):
+        code = _code()
         stop()
+        code.worker_environment().remove()
 
 
 def checked(settings: object) -> object:

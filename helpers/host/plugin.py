@@ -3,6 +3,7 @@
 from ..aliases import resolved
 from ..settings import parse as parse_settings
 from .routes import answer
+from .searching import worker_environment
 from .service import start
 
-__all__ = ["answer", "parse_settings", "resolved", "start"]
+__all__ = ["answer", "parse_settings", "resolved", "start", "worker_environment"]

@@ -24,6 +24,7 @@ from ..views.question import Query, Question
 from ..views.settings_form import form
 from . import chats
 from .controls import read_controls
+from .searching import worker_environment
 from .service import Service
 from .signals import Signal
 
@@ -87,6 +88,14 @@ def command(call: Call) -> tuple[Reply, int]:
     return desk.reply(done), done.reason.status
 
 
+def retry_setup(call: Call) -> tuple[Reply, int]:
+    """Builds the worker afresh. It changes no guidance, so it needs no grant."""
+    if not (call.service and call.question.settings.enabled):
+        raise Refusal(Reason.PLUGIN_DISABLED)
+    call.service.searches.set_up(again=True)
+    return {"ok": True}, 202
+
+
 ROUTES: dict[str, Route] = {
     "status": view(status.public_status),
     "autopilot_status": view(status.autopilot_status),
@@ -95,6 +104,7 @@ ROUTES: dict[str, Route] = {
     "authority_challenge": challenge,
     "authority_grant": grant,
     "operator_command": command,
+    "worker_setup": retry_setup,
 }
 RETIRED = {
     **dict.fromkeys(("optimize", "promote", "rollback"), Reason.COMMAND_ROUTE_RETIRED),
@@ -172,5 +182,6 @@ def _question(context_id: str, service: Service | None, faults: Counter[str]) ->
         project_chats=chats.chats_in(project),
         trouble=service.trouble if service else None,
         unsaved_faults=+faults.copy(),
+        worker=worker_environment().status(),
         signals={signal: signal in service.survey.signals for signal in Signal} if service else {},
     )

@@ -31,6 +31,7 @@ from ..store.state import PLUGIN, State
 from . import chats
 from .controls import Controls, read_controls
 from .observer import Observer
+from .searching import Searches
 from .signals import Survey, survey
 
 TICK_SECONDS = 0.2
@@ -55,6 +56,7 @@ class Service:
         self.snapshot: Snapshot | None = None
         self.trouble: Reason | None = None  # why the last tick failed
         self.observer = Observer(self)
+        self.searches = Searches(self.guard, lambda: self.clock())
         self.ended = False
         self._queue = deque[tuple[Origin, Fact]]()
         self._batch: list[tuple[Origin, Fact]] = []
@@ -123,6 +125,7 @@ class Service:
             stopping = self._stopping.is_set()
         if stopping:
             self._tick()
+        self.searches.halt()
         self._close()
         self.ended = True
 
@@ -143,13 +146,14 @@ class Service:
         if not controls.settings.observing and self.snapshot is None:
             self._queue.clear()  # taken in before the settings had been read
         if not controls.settings.enabled:
+            self.searches.halt()
             return
         db, keys = self._open()
         install = Install(db, self.state, controls.settings, now, keys)
         # `data_version` moves when another connection commits: the CLI, or a command over HTTP.
         seen = controls, scalar(db, "PRAGMA data_version")
         changed = sweeping or seen != self._seen
-        due = self._flush(install)
+        due = self._flush(install) | self.searches.tend(install)
         if sweeping:
             with writing(db):
                 more = facts.expire(db, now - controls.settings.trace_capture.event_ttl_seconds)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..authority.grants import Holder
 from ..reasons import Reason
 from ..values import Value
-from . import bypass, calibration, experiments, feedback, profiles, rules
+from . import bypass, calibration, experiments, feedback, profiles, rules, searching
 from .change import Asked, Change
 
 PERSON, AUTOPILOT, STANDING, ENROLMENT = Holder
@@ -55,6 +55,12 @@ ACTIONS = {
     ),
     "adopt": Action(
         "Give this chat its project's guidance.", profiles.adopt, (STANDING,), level=Level.CHAT, routine=True
+    ),
+    "optimize": Action(
+        "Search for better guidance now.", searching.enqueue, aim=searching.searchable, adds_guidance=True
+    ),
+    "work_cancel": Action(
+        "Cancel the search.", searching.cancel, aim=searching.open_job, stale=Reason.NO_OPEN_JOB
     ),
     "propose": Action(
         "Propose your own choice of rules for a trial.",

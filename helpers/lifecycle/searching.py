@@ -1,19 +1,21 @@
-"""When a pool searches for better guidance, and how a candidate gets into its slot."""
-
-from functools import partial
+"""When a pool searches for better guidance, and what it may propose."""
 
 from ..guidance.profile import Profile
-from ..reasons import Reason
+from ..reasons import Reason, Refusal
 from ..search import heuristic
+from ..search.budget import Cost, day_cap, job_cap
 from ..search.candidate import Candidate
+from ..search.heuristic import Allowed
 from ..settings import Settings
-from ..store import decisions, evidence, ledger, offers, pools
+from ..store import decisions, evidence, facts, jobs, ledger, offers, pools, spending
 from ..store.database import Database
-from ..store.ledger import Event
-from ..store.pools import Pool, Slot
+from ..store.jobs import Job, JobState
+from ..store.pools import Pool
 from ..trials.plan import hopeless
-from .change import Install
+from ..values import digest
+from .change import Asked, Change, Install
 from .records import Activation, Proposal, Trial
+from .rules import replaced_candidate
 
 
 def messages_needed(db: Database, settings: Settings, pool: Pool) -> int:
@@ -26,6 +28,10 @@ def messages_needed(db: Database, settings: Settings, pool: Pool) -> int:
 
 
 def search_waits_for(db: Database, settings: Settings, pool: Pool, now: float) -> Reason | None:
+    if job := jobs.open_job(db, pool.ref):
+        if job.state == JobState.RUNNING:
+            return Reason.SEARCHING
+        return Reason.WORK_ENQUEUED if affordable(db, settings, job, now) else Reason.DAY_BUDGET_SPENT
     if messages_needed(db, settings, pool):
         return Reason.NEEDS_MESSAGES
     if (
@@ -36,41 +42,78 @@ def search_waits_for(db: Database, settings: Settings, pool: Pool, now: float) -
     return Reason.HOPELESS if hopeless(evidence.history(db, pool)) else None
 
 
-def is_allowed(db: Database, settings: Settings, pool: Pool, profile: Profile) -> bool:
+def day_left(db: Database, settings: Settings, now: float) -> Cost:
+    return day_cap(settings).less(Cost(*spending.spent(db, "day", facts.day(now))))
+
+
+def affordable(db: Database, settings: Settings, job: Job, now: float) -> bool:
+    """A job starts only with its whole budget, or it might spend on a candidate that it cannot replay."""
     return (
-        len(profile.guidance) <= settings.prompt.max_injected_chars
-        and profile.guidance != ledger.get(db, Profile, pool.profile).guidance
-        and not decisions.uses_banned_rule(db, pool.project, profile)
-        and not pools.was_tried(db, pool.ref, profile)
+        job_cap(settings).less(Cost(*spending.spent(db, "job", job.ref))).within(day_left(db, settings, now))
     )
+
+
+def allowed_in(db: Database, settings: Settings, pool: Pool) -> Allowed:
+    """The test holds no connection, so another thread may use it."""
+    used = pools.tried(db, pool.ref) | {digest(ledger.get(db, Profile, pool.profile).guidance)}
+    banned, longest = decisions.banned(db, pool.project), settings.prompt.max_injected_chars
+    return lambda profile: (
+        len(profile.guidance) <= longest
+        and digest(profile.guidance) not in used
+        and banned.isdisjoint(choice.rule for choice in profile.rules)
+    )
+
+
+def from_elsewhere(db: Database, pool: Pool, allowed: Allowed) -> tuple[Candidate, str | None] | None:
+    """What the project has proven on another model, with that activation, or else what was offered to it."""
+    found: list[tuple[Candidate, str | None]] = [
+        (_candidate_of(db, other.activation), other.activation)
+        for other in pools.pools_of(db, pool.project)
+        if other.activation and other.chat == pool.chat and not pool.activation
+    ]
+    found += [(ledger.get(db, Candidate, ref), None) for ref in offers.made_to(db, pool)]
+    return next((each for each in found if allowed(each[0].profile)), None)
 
 
 def search(install: Install, pool: Pool) -> None:
-    """Stage what the project has proven on another model, what was offered to it, or else something new."""
-    db, allowed = install.db, partial(is_allowed, install.db, install.settings, pool)
-    for other in pools.pools_of(db, pool.project):
-        if other.activation and other.chat == pool.chat and not pool.activation:
-            proven = _candidate_of(db, other.activation)
-            if allowed(proven.profile):
-                return publish(install, pool, proven, requalifies=other.activation)
-    for ref in offers.made_to(db, pool):
-        if allowed((offered := ledger.get(db, Candidate, ref)).profile):
-            return publish(install, pool, offered)
-    incumbent = ledger.get(db, Profile, pool.profile)
-    if candidate := heuristic.propose(evidence.safe_view(db, pool), incumbent, allowed):
-        return publish(install, pool, candidate)
-    return pools.mark_searched(db, pool.ref, None)
+    """The scheduled search. With nothing to look for it queues no job, and starts no cooldown."""
+    db = install.db
+    allowed, incumbent = allowed_in(db, install.settings, pool), ledger.get(db, Profile, pool.profile)
+    if from_elsewhere(db, pool, allowed) or heuristic.propose(
+        evidence.safe_view(db, pool), incumbent, allowed
+    ):
+        _queue(install, pool)
+    else:
+        pools.mark_searched(db, pool.ref, None)
 
 
-def publish(install: Install, pool: Pool, candidate: Candidate, requalifies: str | None = None) -> None:
-    db, now = install.db, install.now
-    proposal = Proposal(
-        pool=pool.ref, incumbent=pool.profile, candidate=candidate, requalifies=requalifies, at=now
-    )
-    ref = ledger.put(db, proposal, incumbent=pool.profile, requalifies=requalifies)
-    pools.fill(db, pool.ref, Slot.CANDIDATE, ref)
-    pools.mark_searched(db, pool.ref, now)
-    ledger.add_event(db, Event(project=pool.project, reason=Reason.CANDIDATE_STAGED, about=ref, at=now))
+def searchable(asked: Asked) -> None:
+    if jobs.open_job(asked.db, asked.pool.ref):
+        raise Refusal(Reason.JOB_OPEN)
+    if replaced_candidate(asked):
+        raise Refusal(Reason.PROPOSAL_WAITING)
+
+
+def open_job(asked: Asked) -> str:
+    if job := jobs.open_job(asked.db, asked.pool.ref):
+        return job.ref
+    raise Refusal(Reason.NO_OPEN_JOB)
+
+
+def enqueue(change: Change) -> Reason:
+    """A search now, whatever the schedule says."""
+    _queue(change.install, change.pool)
+    return Reason.WORK_ENQUEUED
+
+
+def cancel(change: Change) -> Reason:
+    jobs.move(change.db, change.target, JobState.CANCELLED, change.install.now, Reason.CANCELLED)
+    return Reason.CANCELLED
+
+
+def _queue(install: Install, pool: Pool) -> None:
+    jobs.add(install.db, pool, install.now)
+    pools.mark_searched(install.db, pool.ref, install.now)
 
 
 def _candidate_of(db: Database, activation: str) -> Candidate:

@@ -24,6 +24,13 @@ class Cost(NamedTuple):
             self.dollars + times * other.dollars,
         )
 
+    def less(self, other: "Cost") -> "Cost":
+        return Cost(
+            max(self.calls - other.calls, 0),
+            max(self.tokens - other.tokens, 0),
+            max(self.dollars - other.dollars, 0),
+        )
+
     def capped(self, cap: "Cost") -> "Cost":
         return Cost(min(self.calls, cap.calls), min(self.tokens, cap.tokens), min(self.dollars, cap.dollars))
 
@@ -71,7 +78,7 @@ class Budget:
 
         def settle(output_tokens: int) -> None:
             used = price.of(prompt_tokens, min(output_tokens, max_output))
-            self.spent = self.spent.plus(most, -1).plus(used)
+            self.spent = self.spent.less(most).plus(used)
             self._largest = max(self._largest, used)
             if durably:
                 durably(used)

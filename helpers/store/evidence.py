@@ -51,6 +51,14 @@ def safe_view(db: Database, pool: Pool) -> SafeView:
     return SafeView(messages=tuple(map(tuple, messages.values())))
 
 
+def recent_chats(db: Database, pool: str) -> list[str]:
+    """The chats that have used the pool, the latest first."""
+    rows = db.execute(
+        "SELECT chat FROM messages WHERE pool = ? GROUP BY chat ORDER BY max(seq) DESC", (pool,)
+    )
+    return [chat for (chat,) in rows]
+
+
 def retained(db: Database, column: Literal["project", "chat"], ref: str) -> Counts:
     """Counts of the facts that have not expired."""
     steps = db.execute(f"SELECT result, kind, count(*) FROM steps WHERE {column} = ? GROUP BY 1, 2", (ref,))

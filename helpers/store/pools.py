@@ -11,7 +11,7 @@ from ..reasons import Reason, Refusal
 from ..trials.watch import Watch
 from ..values import digest
 from . import ledger
-from .database import Database, scalar
+from .database import Database
 
 NULL_REF = ledger.ref_of(NULL)
 _WATCH = TypeAdapter(Watch)
@@ -181,6 +181,6 @@ def mark_tried(db: Database, pool: str, profile: Profile) -> None:
     db.execute("INSERT OR IGNORE INTO tried VALUES (?, ?)", (pool, digest(profile.guidance)))
 
 
-def was_tried(db: Database, pool: str, profile: Profile) -> bool:
-    sql = "SELECT count(*) FROM tried WHERE pool = ? AND text = ?"
-    return bool(scalar(db, sql, pool, digest(profile.guidance)))
+def tried(db: Database, pool: str) -> set[str]:
+    """The digests of the guidance that the pool must not propose again."""
+    return {text for (text,) in db.execute("SELECT text FROM tried WHERE pool = ?", (pool,))}

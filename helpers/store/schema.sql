@@ -153,3 +153,25 @@ CREATE TABLE daily_messages (
     PRIMARY KEY (project, day)
 ) WITHOUT ROWID;
 CREATE TABLE faults (name TEXT PRIMARY KEY, count INTEGER NOT NULL, last_at REAL NOT NULL) WITHOUT ROWID;
+
+-- Searches. `attempt` is the fencing token: only its holder can renew, spend or finish.
+CREATE TABLE jobs (
+    ref TEXT PRIMARY KEY REFERENCES records,
+    project TEXT NOT NULL,
+    pool TEXT NOT NULL REFERENCES pools,
+    incumbent TEXT NOT NULL REFERENCES records,
+    state TEXT NOT NULL,
+    attempt INTEGER NOT NULL,
+    queued_at REAL NOT NULL,
+    due_at REAL NOT NULL,  -- queued: when it may start; running: when its lease ends; else when it ended
+    reason TEXT,
+    report TEXT REFERENCES records
+);
+CREATE INDEX jobs_by_project ON jobs (project);
+CREATE UNIQUE INDEX one_open_job ON jobs (pool) WHERE state IN ('queued', 'running');
+-- One row for each model call, written before the call at the most that it can cost.
+CREATE TABLE reservations (
+    job TEXT NOT NULL REFERENCES jobs, day TEXT NOT NULL, tokens INTEGER NOT NULL, dollars REAL NOT NULL
+);
+CREATE INDEX reservations_by_job ON reservations (job);
+CREATE INDEX reservations_by_day ON reservations (day);

@@ -10,6 +10,7 @@ from ..authority.keys import read_names
 from ..evidence.facts import Names
 from ..lifecycle.change import Situation
 from ..reasons import Reason
+from ..search.environment import Status
 from ..settings import Settings
 from ..store.database import reading
 from ..store.pools import Pool, Scope
@@ -32,6 +33,7 @@ class Question(NamedTuple):
     trouble: Reason | None
     unsaved_faults: Mapping[str, int]
     signals: Mapping[str, bool]
+    worker: Status = Status(state="missing")
 
 
 class Query(BaseModel):

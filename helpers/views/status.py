@@ -9,7 +9,7 @@ from ..lifecycle.searching import messages_needed
 from ..reasons import Reason, Refusal
 from ..store import evidence, ledger, trials
 from ..store.pools import Scope
-from . import counts
+from . import counts, searches
 from .question import Look, Question, Reply, look
 from .waiting import switched_off, waits_for
 
@@ -58,6 +58,7 @@ def autopilot_status(question: Question) -> Reply:
         "mode": settings.mode,
         "scope": settings.automation.scope,
         "refresh_seconds": settings.automation.live_refresh_seconds,
+        "workers": searches.worker_setup(question.worker),
     }
     try:
         with look(question) as seen:
@@ -75,6 +76,8 @@ def _progress(question: Question, seen: Look) -> Mapping[str, object]:
         "guidance": ledger.get(db, Profile, profile).guidance if profile else "",
         "trial": pool and _trial(seen, pool.ref),
         "next_optimization": pool and {"remaining_messages": messages_needed(db, question.settings, pool)},
+        "jobs": searches.recent_jobs(db, seen.project),
+        "budget": searches.budget(seen.situation),
         "recent_activity": recent_activity(seen),
     }
 

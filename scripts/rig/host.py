@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import re
 import secrets
 import shutil
@@ -19,7 +20,7 @@ import yaml
 
 from rig import bundle, mcp_server
 from rig.model.prompt import Json
-from rig.model.scripts import NOTES
+from rig.model.scripts import NOTES, searcher
 from rig.model.server import Exchange, Model
 from rig.process import Process, free_port
 from rig.real import AgentZero, write
@@ -99,7 +100,8 @@ class Host:
         self._chat_numbers = itertools.count(1)
 
         needed = install.prepare(self.root, self.model.url, api_mode)
-        variables = {"HOME": str(self.home), **needed, **environment}
+        # No worker can be built there. A test that wants one names a folder.
+        variables = {"HOME": str(self.home), "DSPY_RLM_WORKER_VENV": os.devnull, **needed, **environment}
         self.process = Process(self.root, self.home / "host.log", variables)
         write(
             self.root / "usr/.env", "AUTH_LOGIN={username}\nAUTH_PASSWORD={password}\n".format(**self.login)
@@ -304,8 +306,8 @@ class Host:
         wait_for(lambda: any(entry["point"] == point for entry in self.trace(chat)))
 
     def exchanges(self) -> list[Exchange]:
-        """The agents' calls to the model. `model.log` has utility calls too."""
-        return [exchange for exchange in self.model.log if exchange.prompt.from_agent]
+        """The agents' calls to the model. `model.log` has utility calls and searches too."""
+        return [each for each in self.model.log if each.prompt.from_agent and not searcher(each.prompt)]
 
     def requests(self) -> list[bytes]:
         """Those calls as sent, with the time of day masked and the scratch folder written as /a0."""

@@ -10,7 +10,7 @@ from rig.model.scripts import DRIFT, RULE
 
 CHAT_LENGTH = 5
 SECONDS_APART = 86_400 / 20  # twenty messages a day
-BUSY = ("step_due", "search_due")
+BUSY = ("step_due", "search_due", "work_enqueued", "search_running")
 
 
 def settings(mode: str, **automation: object) -> Json:
@@ -40,8 +40,9 @@ class Traffic:
             self.new_chat()
         self._left -= 1
         before = len(self.host.model.log)
-        self.host.say(self.chat, f"Read my notes, please ({len(self.sent)}). {DRIFT * drift}".strip())
-        calls = [each.prompt for each in self.host.model.log[before:] if each.prompt.from_agent]
+        text = f"Read my notes, please ({len(self.sent)}). {DRIFT * drift}".strip()
+        self.host.say(self.chat, text)
+        calls = [each.prompt for each in self.host.model.log[before:] if each.prompt.message == text]
         self.sent.append(Sent(RULE in calls[-1].system, erred=len(calls) > 2))
         return self.sent[-1]
 

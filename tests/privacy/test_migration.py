@@ -9,14 +9,14 @@ from rig import original
 from rig.original import RUNTIME, SECRET
 from usr.plugins.dspy_rlm.helpers.authority.keys import ensure_keys
 from usr.plugins.dspy_rlm.helpers.evidence.facts import Place
+from usr.plugins.dspy_rlm.helpers.lifecycle.attempts import claim
 from usr.plugins.dspy_rlm.helpers.lifecycle.change import Install
-from usr.plugins.dspy_rlm.helpers.lifecycle.records import Proposal
 from usr.plugins.dspy_rlm.helpers.lifecycle.searching import search
 from usr.plugins.dspy_rlm.helpers.privacy import quarantine, runs
 from usr.plugins.dspy_rlm.helpers.privacy.runs import CUTOVER_WORD, WAIVER_WORD
 from usr.plugins.dspy_rlm.helpers.reasons import Refusal
 from usr.plugins.dspy_rlm.helpers.settings import Settings
-from usr.plugins.dspy_rlm.helpers.store import evidence, facts, ledger, pools
+from usr.plugins.dspy_rlm.helpers.store import evidence, facts, jobs, pools
 from usr.plugins.dspy_rlm.helpers.store.database import open_writer, reading, scalar, writing
 
 CUTOVER = "migration-confirm-cutover", "--confirm", CUTOVER_WORD
@@ -109,8 +109,8 @@ def test_active_guidance_arrives_as_a_candidate_and_is_not_active(state, cli, tm
         pool = pools.ensure_pool(db, place, False, 0)
         pools.add_scope(db, place.chat, place.project)
         pools.join(db, place.chat, place.project, pool.ref)
-        search(Install(db, state, Settings(), time.time(), keys), pool)
-        candidate = ledger.get(db, Proposal, pools.slots(db, pool.ref)[pools.Slot.CANDIDATE]).candidate
+        search(install := Install(db, state, Settings(), time.time(), keys), pool)
+        candidate = claim(install, jobs.open_job(db, pool.ref)).found.candidate
         assert pools.find_pool(db, pool.ref).profile == pools.NULL_REF
     rules = [(choice.rule, choice.parameters) for choice in candidate.profile.rules]
     assert rules == [("check_tool_result", ()), ("retry_after_failure", (("max_retries", 2),))]

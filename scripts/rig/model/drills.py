@@ -23,7 +23,7 @@ def drill_reply(request: str, said: Sequence[str], *, invents: bool) -> str | No
     fits = (case for case in _cases() if case.request == request and len(case.history) <= len(said))
     if (case := next(fits, None)) is None:
         return None
-    tool, arguments = (*case.steps, case.check)[len(said) - len(case.history)].example
+    tool, arguments = (*case.steps, case.check)[min(len(said) - len(case.history), len(case.steps))].example
     if invents and Kind.UNKNOWN_TOOL in case.kinds:
         tool = "do_it"
     return json.dumps({"thoughts": [f"Step {len(said)}."], "tool_name": tool, "tool_args": arguments})

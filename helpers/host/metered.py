@@ -1,0 +1,60 @@
+"""A search's model calls: each waits for live chats to finish, is reserved, and only then is sent."""
+
+import os
+import time
+from collections.abc import Sequence
+from threading import Event
+
+import litellm
+from agent import AgentContext
+from helpers import tokens
+
+from ..reasons import Reason, Refusal
+from ..replay.model import Turn
+from ..search.budget import Budget, Price
+from ..search.protocol import Ask
+from ..search.supervisor import Cancelled
+from ..settings import Settings
+from .replay import HostModel, Request
+
+YIELD_SECONDS = 120  # the longest that one call waits, so that an install that is never idle still learns
+
+
+def analyst_name(settings: Settings) -> str:
+    """Empty for the host's utility model."""
+    chosen = (settings.rlm.model_ref, settings.evaluator.preferred_dspy_model)
+    variables = (os.environ.get("DSPY_RLM_MODEL", ""), os.environ.get("DSPY_MODEL", ""))
+    return next((name.strip() for name in (*chosen, *variables) if name.strip()), "")
+
+
+class Metered:
+    def __init__(self, host: HostModel, budget: Budget, settings: Settings, cancel: Event) -> None:
+        self.tools, self.parse = host.tools, host.parse
+        self._host, self._budget, self._analyst, self._cancel = host, budget, analyst_name(settings), cancel
+
+    def ask(self, guidance: str, turns: Sequence[Turn]) -> str:
+        return self._send(self._host.request(guidance, turns))
+
+    def analyst(self, ask: Ask) -> str:
+        try:
+            request = self._host.completion(ask.turns, self._analyst)
+        except ValueError:
+            raise Refusal(Reason.ANALYST_UNKNOWN) from None
+        return self._send(request)
+
+    def _send(self, request: Request) -> str:
+        deadline = time.monotonic() + YIELD_SECONDS
+        while any(chat.is_running() for chat in AgentContext.all()) and time.monotonic() < deadline:
+            if self._cancel.wait(0.02):
+                break
+        if self._cancel.is_set():
+            raise Cancelled
+        name = request.model_name
+        listed = litellm.model_cost.get(name) or litellm.model_cost.get(name.partition("/")[2]) or {}
+        price = Price(listed.get("input_cost_per_token") or 0, listed.get("output_cost_per_token") or 0)
+        settle = self._budget.reserve(request.prompt_tokens, request.max_output_tokens, price)
+        reply = request.send()
+        # Reasoning is paid for but not seen, so a model that may reason is charged its whole output limit.
+        plain = listed and not listed.get("supports_reasoning")
+        settle(tokens.approximate_tokens(reply) if plain else request.max_output_tokens)
+        return reply
