@@ -1,5 +1,7 @@
 """The flat keys that the original plugin's saved settings hold, and the settings that they stand for."""
 
+from typing import Any
+
 ALIASES = {
     "plugin_enabled": "enabled",
     "trace_enabled": "instrumentation_enabled",
@@ -21,11 +23,8 @@ ALIASES = {
 }
 
 
-def resolved(saved: object, *, false_wins: bool = True) -> object:
-    """`saved` with each alias moved to its setting. The setting wins a conflict, unless the alias is false.
-
-    The settings dialog sends the aliases back beside what was chosen. There the choice must always win.
-    """
+def resolved(saved: Any) -> Any:
+    """`saved` with each alias moved to its setting. In a conflict, false wins, or else the setting."""
     if not isinstance(saved, dict):
         return saved
     result = {k: dict(v) if isinstance(v, dict) else v for k, v in saved.items() if k not in ALIASES}
@@ -34,6 +33,6 @@ def resolved(saved: object, *, false_wins: bool = True) -> object:
             continue
         section, _, key = setting.rpartition(".")
         holder = result.setdefault(section, {}) if section else result
-        if isinstance(holder, dict) and (key not in holder or (false_wins and value is False)):
+        if isinstance(holder, dict) and (key not in holder or value is False):
             holder[key] = value
     return result

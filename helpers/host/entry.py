@@ -42,11 +42,16 @@ def _code() -> Any:
 
 
 def _service() -> Any:
-    """The one service, started on first use."""
+    """The one service, started on first use. None during an update, which no chat should wait for."""
     if _running.service is None or _running.service.ended:
-        with _running.lock:
+        if not _running.lock.acquire(blocking=False):
+            _running.faults["hooks_skipped_while_loading"] += 1
+            return None
+        try:
             if (_running.service is None or _running.service.ended) and not _uninstalled and _code():
                 _running.service = _running.code.start(_running.faults)
+        finally:
+            _running.lock.release()
     return _running.service
 
 
@@ -98,7 +103,7 @@ def installed() -> None:
     global _import_error, _uninstalled
     with suppress(Exception), _running.lock:
         stop()
-        for name in [name for name in sys.modules if name.startswith(f"{_PLUGIN}.helpers.")]:
+        for name in [name for name in sys.modules if f"{name}.".startswith(f"{_PLUGIN}.helpers.")]:
             del sys.modules[name]
         importlib.invalidate_caches()
         _import_error, _uninstalled = None, False
@@ -123,6 +128,5 @@ def uninstalling() -> None:
 def checked(settings: object) -> object:
     """Settings that are about to be saved. Raises, naming the field, if they are not valid."""
     if code := _code():
-        settings = code.resolved(settings, false_wins=False)
         code.parse_settings(settings)
     return settings

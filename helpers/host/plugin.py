@@ -1,9 +1,8 @@
 """All that `entry` uses, loaded in one go. No module of ours imports another later than this."""
 
-from ..aliases import resolved
 from ..settings import parse as parse_settings
 from .routes import answer
 from .searching import worker_environment
 from .service import start
 
-__all__ = ["answer", "parse_settings", "resolved", "start", "worker_environment"]
+__all__ = ["answer", "parse_settings", "start", "worker_environment"]

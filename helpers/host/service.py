@@ -74,7 +74,7 @@ class Service:
     # On the chat loop.
 
     def emit(self, origin: Origin, fact: Fact) -> None:
-        if len(self._queue) < QUEUE_LIMIT * (1 if isinstance(fact, Step) else 2):
+        if not self.ended and len(self._queue) < QUEUE_LIMIT * (1 if isinstance(fact, Step) else 2):
             self._queue.append((origin, fact))
         else:
             self.faults["facts_dropped"] += 1
@@ -128,6 +128,7 @@ class Service:
         self.searches.halt()
         self._close()
         self.ended = True
+        self.faults["facts_dropped"] += len(self._batch) + len(self._queue)  # the next service saves this
 
     def _tick(self) -> None:
         try:

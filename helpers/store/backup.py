@@ -10,7 +10,18 @@ from contextlib import closing
 from pathlib import Path
 
 from ..reasons import Reason, Refusal
-from .database import check, connect, copy, format_of, is_damage, open_writer, set_aside, upgrade
+from .database import (
+    APPLICATION_ID,
+    check,
+    connect,
+    copy,
+    format_of,
+    is_damage,
+    open_writer,
+    scalar,
+    set_aside,
+    upgrade,
+)
 from .files import replacing, write_whole
 from .state import State
 
@@ -70,7 +81,9 @@ def _unpack(source: Path, folder: Path) -> None:
                 raise Refusal(Reason.FILE_UNUSABLE, "There is not room to unpack the backup.")
             archive.extractall(folder)
         with closing(connect(folder / STORE, "rw")) as db:
-            format_of(db)
+            if scalar(db, "PRAGMA application_id") != APPLICATION_ID:
+                raise zipfile.BadZipFile
+            format_of(db)  # refuses a newer one
             check(db)
             upgrade(db)
     except (zipfile.BadZipFile, zlib.error, EOFError, sqlite3.DatabaseError):

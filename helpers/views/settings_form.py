@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from ..aliases import resolved
 from ..settings import CONSENT_REVISION, Settings
 
 Json = dict[str, Any]
@@ -39,7 +40,7 @@ SECTIONS = [
 
 def form(saved: Json) -> Json:
     """The form for a saved or half-edited object: every value, and what is wrong with each bad one."""
-    problems = {}
+    saved, problems = resolved(saved), {}
     try:
         values = Settings.model_validate(saved).model_dump(mode="json")
     except ValidationError as error:
