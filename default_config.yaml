@@ -9,6 +9,7 @@ automation:
   risk_profile: balanced
   include_unassigned_chats: false
   dashboard_grants: true
+  capture_system_prompts: false
   live_refresh_seconds: 2
 trace_capture:
   max_events_per_context: 1800

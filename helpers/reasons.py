@@ -165,6 +165,27 @@ class Reason(StrEnum):
         409,
     )
     FILE_UNUSABLE = "file_unusable", "A file cannot be used.", 400
+    # Tasks and patches.
+    FIXTURE_DRAFTED = "fixture_drafted", "Tasks were added as a draft."
+    FIXTURE_REVIEWED = "fixture_reviewed", "Drafted tasks were reviewed."
+    FIXTURE_ADMITTED = "fixture_admitted", "Tasks were admitted, so replay and training use them."
+    FIXTURE_WITHDRAWN = "fixture_withdrawn", "Tasks were withdrawn, and their content was erased."
+    PATCH_READY = "patch_ready", "A patch has been scored, and waits for you to read it."
+    PATCH_APPROVED = "patch_approved", "A patch was approved. It still has to pass a trial."
+    PATCH_DISCARDED = "patch_discarded", "A patch was discarded."
+    NO_HARM = "no_harm", "The trial showed that the patch does no harm."
+    PATCH_UNKNOWN = "patch_unknown", "There is no such patch.", 404
+    PATCH_UNAPPROVED = "patch_unapproved", "No person has approved this patch.", 422
+    GATES_FAILED = "gates_failed", "A trained patch must pass every gate.", 422
+    CAPTURE_REQUIRED = "prompt_capture_required", "Turn on prompt capture to replace prompt components.", 409
+    EXCHANGE_UNKNOWN = "exchange_unknown", "This chat no longer holds that reply and its request.", 404
+    TRAINING_NO_GAIN = "training_no_gain", "Training found no patch that did better on the validation tasks."
+    TOO_FEW_TASKS = "too_few_tasks", "Training needs admitted tasks in train, val and test.", 409
+    TASKS_INVALID = "tasks_invalid", "The tasks cannot be used.", 400
+    FIXTURE_UNKNOWN = "fixture_unknown", "No task or upload with that handle is at this step.", 404
+    FIXTURES_KNOWN = "fixtures_known", "The project has all of these tasks already.", 409
+    EVIDENCE_STALE = "evidence_stale", "A task that this result rests on has been withdrawn.", 409
+    VAULT_UNAVAILABLE = "fixture_ledger_unavailable", "The vault cannot be used.", 503
 
     # What is broken.
     MANIFEST_INVALID = (

@@ -29,6 +29,7 @@ class Automation(Section):
     risk_profile: Literal["safe", "balanced", "aggressive"] = "balanced"
     include_unassigned_chats: bool = False
     dashboard_grants: bool = True
+    capture_system_prompts: bool = False
     live_refresh_seconds: int = Field(default=2, ge=1, le=30)
 
 

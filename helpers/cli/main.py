@@ -4,12 +4,14 @@ import json
 import sqlite3
 import sys
 from argparse import ArgumentParser
+from collections.abc import Mapping
 from typing import NoReturn
 
 from ..evidence.facts import error_class
 from ..reasons import Reason, Refusal
+from ..replay.model import Outage
 from . import acting, custody, data, enrolment, health, inspection, migration
-from .subcommand import add_state_flags
+from .subcommand import Subcommand, add_state_flags
 
 MODULES = (health, acting, inspection, enrolment, custody, data, migration)
 SUBCOMMANDS = {name: each for module in MODULES for name, each in module.SUBCOMMANDS.items()}
@@ -22,8 +24,12 @@ class Parser(ArgumentParser):
 
 def main(argv: list[str]) -> int:
     parser = Parser(prog="a0_local_authority.py", description="Inspect and recover A0 Self-Improvement.")
+    return dispatch(parser, SUBCOMMANDS, argv)
+
+
+def dispatch(parser: Parser, subcommands: Mapping[str, Subcommand], argv: list[str]) -> int:
     subparsers = parser.add_subparsers(required=True, metavar="SUBCOMMAND")
-    for name, (run, flags) in SUBCOMMANDS.items():
+    for name, (run, flags) in subcommands.items():
         summary = str(run.__doc__)
         subparser = subparsers.add_parser(name, help=summary.splitlines()[0], description=summary)
         subparser.set_defaults(run=run)
@@ -31,14 +37,19 @@ def main(argv: list[str]) -> int:
         flags(subparser)
     try:
         arguments = parser.parse_args(argv)
-        print(json.dumps({"ok": True, **arguments.run(arguments)}))
+        reply = {"ok": True, **arguments.run(arguments)}
+        print(json.dumps(reply))
     except Exception as error:
         print(json.dumps(_refusal(error).reply()), file=sys.stderr)
         return 1
-    return 0
+    return 0 if reply["ok"] else 1
 
 
 def _refusal(error: Exception) -> Refusal:
+    if isinstance(error, Outage):
+        return Refusal(Reason.MODEL_OUTAGE, str(error))
+    if isinstance(error, UnicodeDecodeError):
+        return Refusal(Reason.FILE_UNUSABLE, "It is not UTF-8.")
     if isinstance(error, OSError):
         return Refusal(Reason.FILE_UNUSABLE, f"{error.strerror}: {error.filename or 'while writing'}.")
     if isinstance(error, sqlite3.DatabaseError) and hasattr(error, "sqlite_errorname"):

@@ -21,6 +21,11 @@ class Served(NamedTuple):
     profile: str
     guidance: str
     exposure: Exposure | None = None
+    patch: Callable[[list[str]], bool] | None = None  # edits the system prompt, or says that it is inert
+
+    @property
+    def guided(self) -> bool:
+        return bool(self.guidance or self.patch)
 
 
 class Finding(NamedTuple):
@@ -84,7 +89,7 @@ class Run:
                 stopped=ending in (Ending.STOPPED, Ending.NUDGED),
             )
         counts = self.iterations, self.depth, self.interventions
-        profile, _, exposure = self.served
+        profile, exposure = self.served.profile, self.served.exposure
         self._emit(self.origin, Message(self.ref, profile, exposure, self.reply, ending, *counts, outcome))
 
 

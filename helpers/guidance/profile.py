@@ -6,6 +6,7 @@ from itertools import product, zip_longest
 from ..evidence.kinds import Kind
 from ..values import Value
 from .catalogue import RULES, Parameters, Rule, estimate_tokens
+from .patch import Patch
 
 MAX_RULES = 4
 HEADING = "## Working rules"
@@ -29,6 +30,15 @@ class Profile(Value):
 
     rules: tuple[Choice, ...] = ()
     guidance: str = ""
+    patch: Patch | None = None
+
+    @property
+    def patch_text(self) -> str:
+        return self.patch.text if self.patch else ""
+
+    def keeping_patch_of(self, incumbent: "Profile") -> "Profile":
+        """A change of rules leaves the other slot as it is."""
+        return self.model_copy(update={"patch": incumbent.patch})
 
 
 NULL = Profile()

@@ -63,7 +63,7 @@ class Observer:
         if agent in self._agents:  # its last run was stopped a moment ago
             self._leave(agent, answered=False)
         run = self._run_in_progress(agent) or self._begin(agent)
-        forget_guided_state(agent, also=bool(run and run.served.guidance))
+        forget_guided_state(agent, also=bool(run and run.served.guided))
         if run:
             depth = agent.number + (run.origin.chat != context.id)
             self._agents[agent] = Watched(Lane(run, depth))
@@ -73,9 +73,13 @@ class Observer:
         # Tools and other plugins build the prompt too, with no model call to follow.
         if watched and watched.call is None:
             watched.lane.asked_model()
-        if watched and watched.lane.run.served.guidance:
+        if watched and (served := watched.lane.run.served).guided:
             mark_guided(agent)
-            system_prompt.append(watched.lane.run.served.guidance)
+            if served.guidance:
+                system_prompt.append(served.guidance)
+            # A subordinate has a prompt of its own, so only the top agent's shows that the host has changed.
+            if served.patch and not served.patch(system_prompt) and watched.lane.depth == 0:
+                self._service.faults["patch_inert"] += 1
 
     def model_replied(self, agent: Any, call_data: Mapping[str, Any], response: str, **kwargs: Any) -> None:
         watched = self._agents.get(agent)

@@ -19,7 +19,10 @@ from initialize import initialize_agent
 from langchain_core.messages import SystemMessage, convert_to_messages
 
 from ..evidence.kinds import Kind
-from ..replay.model import Call, Misformatted, Outage, Turn
+from ..replay.judges import Complete
+from ..replay.model import Call, Misformatted, Model, Outage, Turn
+from ..tasks.scoring import Tested
+from ..values import digest
 from .chats import REPLAY_FLAG
 
 TIMEOUT = 600  # seconds; a local model can take minutes to read the system prompt
@@ -130,7 +133,7 @@ class HostModel:
             self._agent = agent = context.agent0
             agent.call_utility_model = _no_answer  # for plugins that would ask it while the prompt is built
             agent.loop_data = loop = LoopData()
-            self._system: list[str] = await agent.get_system_prompt(loop)
+            self.system: list[str] = await agent.get_system_prompt(loop)
             self._opening: list[Any] = agent.history.output()
             if _VERSION_2:  # the project's instructions travel beside the system prompt
                 protocol = loop.protocol_persistent | loop.protocol_temporary
@@ -146,7 +149,7 @@ class HostModel:
 
     def request(self, guidance: str, turns: Sequence[Turn]) -> Request:
         """The chat model's next step after these turns."""
-        system = "\n\n".join([*self._system, guidance] if guidance else self._system)
+        system = "\n\n".join([*self.system, guidance] if guidance else self.system)
         said = [{"ai": turn.role == "agent", "content": self._content(turn)} for turn in turns]
         messages = [SystemMessage(content=system), *history.output_langchain(self._opening + said)]
         return Request(
@@ -159,6 +162,14 @@ class HostModel:
 
     def ask(self, guidance: str, turns: Sequence[Turn]) -> str:
         return self.request(guidance, turns).send()
+
+    def tested(self, model: Model, complete: Complete, grader: str) -> Tested:
+        """`model` and `complete` make the calls, so that they can pass through a budget."""
+        bare = self.request("", ())
+        setup = digest(
+            *(str(message.content) for message in bare.messages), grader, str(self.max_output_tokens)
+        )
+        return Tested(model, complete, bare.model_name, setup, bare.prompt_tokens)
 
     def parse(self, text: str) -> Call | None:
         if not _VERSION_2:
@@ -199,7 +210,7 @@ class HostModel:
     def _result(self, turn: Turn) -> str:
         read = self._agent.read_prompt
         if turn.failure is Kind.UNKNOWN_TOOL:
-            listed = next((part for part in self._system if "### response" in part), ", ".join(self.tools))
+            listed = next((part for part in self.system if "### response" in part), ", ".join(self.tools))
             return str(read("fw.tool_not_found.md", tool_name=turn.tool, tools_prompt=listed)).strip()
         if turn.failure in _TERMINAL_NOTICES:
             notice = read(

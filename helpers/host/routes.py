@@ -19,10 +19,11 @@ from ..store.ledger import ref_of
 from ..store.state import State
 from ..values import Value, digest, problems
 from ..views import actions, status
+from ..views import tasks as task_views
 from ..views.projection import projection
 from ..views.question import Query, Question
 from ..views.settings_form import form
-from . import chats
+from . import chats, tasks
 from .controls import read_controls
 from .searching import worker_environment
 from .service import Service
@@ -52,6 +53,10 @@ Route = Callable[[Call], tuple[Reply, int]]
 
 def view(read: Callable[[Question], Reply]) -> Route:
     return lambda call: (read(call.question), 200)
+
+
+def taking(model: type[M], handle: Callable[[Question, M], Reply]) -> Route:
+    return lambda call: (handle(call.question, _parse(model, call.body)), 200)
 
 
 def challenge(call: Call) -> tuple[Reply, int]:
@@ -105,6 +110,13 @@ ROUTES: dict[str, Route] = {
     "authority_grant": grant,
     "operator_command": command,
     "worker_setup": retry_setup,
+    "tasks_upload": taking(tasks.Upload, tasks.upload),
+    "tasks_exchange": taking(tasks.OneReply, tasks.exchange),
+    "tasks_overview": view(task_views.overview),
+    "tasks_page": taking(task_views.Page, task_views.task_page),
+    "patch_draft": taking(tasks.Typed, tasks.draft),
+    "patch_review": taking(task_views.OnePatch, task_views.patch_review),
+    "prompt_components": view(tasks.components),
 }
 RETIRED = {
     **dict.fromkeys(("optimize", "promote", "rollback"), Reason.COMMAND_ROUTE_RETIRED),
@@ -116,7 +128,7 @@ def answer(name: str, request: Request, service: Service | None, faults: Counter
     try:
         if name in RETIRED:
             raise Refusal(RETIRED[name])
-        body = _body(request)
+        body = _body(request, tasks.MAX_BYTES.get(name, MAX_BYTES))
         if name == "settings_form":  # the one route that is about no chat
             reply: Reply = form(_parse(Draft, body).settings)
             code = 200
@@ -147,15 +159,15 @@ def _command(question: Question, order: Order) -> tuple[Command, Value]:
     return command_of(order, names.project(question.project), names.chat(question.chat))
 
 
-def _body(request: Request) -> bytes:
+def _body(request: Request, limit: int) -> bytes:
     # The host stops checking the method once it has cached a handler, and takes the CSRF cookie alone.
     if request.method != "POST":
         raise Refusal(Reason.METHOD_NOT_ALLOWED)
     if not request.headers.get("X-CSRF-Token"):
         raise Refusal(Reason.CSRF_HEADER_REQUIRED)
-    body = request.stream.read(MAX_BYTES + 1)
-    if len(body) > MAX_BYTES:
-        raise Refusal(Reason.REQUEST_TOO_LARGE, f"The limit is {MAX_BYTES} bytes.")
+    body = request.stream.read(limit + 1)
+    if len(body) > limit:
+        raise Refusal(Reason.REQUEST_TOO_LARGE, f"The limit is {limit} bytes.")
     return body
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..authority.grants import Holder
 from ..reasons import Reason
 from ..values import Value
-from . import bypass, calibration, experiments, feedback, profiles, rules, searching
+from . import bypass, calibration, experiments, feedback, fixtures, patches, profiles, rules, searching
 from .change import Asked, Change
 
 PERSON, AUTOPILOT, STANDING, ENROLMENT = Holder
@@ -189,6 +189,16 @@ ACTIONS = {
     "feedback_submit": Action(
         "Rate a reply.", feedback.submit, level=Level.CHAT, options=feedback.Vote, routine=True, always=True
     ),
+    "fixture_draft": Action("Add an upload's tasks as a draft.", fixtures.draft, level=Level.PROJECT),
+    "fixture_review": Action("Confirm that you have read these tasks.", fixtures.review, level=Level.PROJECT),
+    "fixture_admit": Action("Let replay and training use these tasks.", fixtures.admit, level=Level.PROJECT),
+    "fixture_withdraw": Action(
+        "Erase these tasks. Results that used them go stale.", fixtures.withdraw, level=Level.PROJECT
+    ),
+    "patch_approve": Action(
+        "Allow exactly this text to be tried on live messages.", patches.approve, adds_guidance=True
+    ),
+    "patch_discard": Action("Erase this draft of a patch.", patches.discard),
     "evidence_erase": Action(
         "Erase the project's recorded steps, messages, votes and daily counts.",
         feedback.erase,

@@ -3,8 +3,9 @@
 from typing import Literal
 
 from ..evidence.kinds import Kind
+from ..guidance.profile import Profile
 from ..reasons import Reason, Refusal
-from ..store import evidence, ledger, pools, trials
+from ..store import evidence, fixtures, ledger, pools, trials
 from ..store.database import Database
 from ..store.pools import Pool, Slot
 from ..trials.assignment import commitment
@@ -13,7 +14,7 @@ from ..trials.plan import ALPHA, Purpose, make_plan
 from ..trials.sequential import Verdict, verdict
 from ..values import Value
 from .change import Asked, Change, Situation
-from .records import Activation, Conclusion, Proposal, Trial
+from .records import Activation, Approval, Conclusion, Proposal, Trial
 
 REMEMBERED_TRIALS = 500  # far more than the error budget allows within its window
 
@@ -31,7 +32,7 @@ def next_alpha(install: Situation, project: str) -> float | None:
     for ref, conclusion in trials.trials_of(db, project, REMEMBERED_TRIALS):
         trial = ledger.get(db, Trial, ref)
         if trial.spends_alpha:
-            passed = bool(conclusion and ledger.get(db, Conclusion, conclusion).reason is Reason.PASSED)
+            passed = bool(conclusion and ledger.get(db, Conclusion, conclusion).passed)
             past.append(PastTrial(trial.started_at, trial.plan.alpha, passed))
     return trial_alpha(ALPHA[install.settings.automation.risk_profile], past, install.now)
 
@@ -43,6 +44,10 @@ def objection(install: Situation, pool: Pool, proposal: Proposal) -> Reason | No
         return Reason.CANDIDATE_STALE
     if install.bans(pool.project, profile):
         return Reason.RULE_BANNED
+    if profile.patch and not ledger.has(install.db, Approval(project=pool.project, patch=profile.patch)):
+        return Reason.PATCH_UNAPPROVED
+    if fixtures.any_withdrawn(install.db, proposal.candidate.fixtures):
+        return Reason.EVIDENCE_STALE
     return (
         Reason.GUIDANCE_TOO_LONG
         if len(profile.guidance) > install.settings.prompt.max_injected_chars
@@ -186,14 +191,15 @@ def conclude(change: Change) -> Reason:
     trial = ledger.get(db, Trial, ref)
     result = verdict(trial.plan, trials.tally(db, ref), expired=True)
     assert result
-    conclusion = _end(change, pool, ref, Reason[result.name])
+    reason = Reason.NO_HARM if result.promotes and trial.plan.no_harm else Reason[result.name]
+    conclusion = _end(change, pool, ref, reason)
     if result.promotes:
         pools.fill(db, pool.ref, Slot.ACTIVATION, conclusion)
     elif trial.is_monitor and result.undoes:
         pools.fill(db, pool.ref, Slot.ROLLBACK, conclusion)
     elif trial.proposal and result is Verdict.WOULD_PASS:
         pools.fill(db, pool.ref, Slot.CANDIDATE, trial.proposal)
-    return Reason[result.name]
+    return reason
 
 
 def stop(change: Change) -> Reason:
@@ -229,6 +235,7 @@ def _begin(
     proposal: str | None,
 ) -> None:
     db, install, settings = change.db, change.install, change.install.settings
+    treated, control = (ledger.get(db, Profile, arm) for arm in arms)
     plan = make_plan(
         purpose,
         targets,
@@ -236,6 +243,7 @@ def _begin(
         alpha=alpha,
         opening_share=settings.prompt_optimization.canary_percentage / 100,
         min_per_arm=settings.prompt_optimization.canary_min_observations,
+        no_harm=treated.guidance == control.guidance,
     )
     trial = Trial(
         pool=pool.ref,

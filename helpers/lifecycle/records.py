@@ -1,6 +1,7 @@
 """The immutable records that transitions leave in the ledger."""
 
 from ..authority.grants import Holder
+from ..guidance.patch import Patch
 from ..reasons import Reason
 from ..search.candidate import Candidate
 from ..settings import Mode
@@ -8,6 +9,13 @@ from ..trials.plan import Plan, Purpose
 from ..trials.sequential import Tally, Verdict, verdict
 from ..trials.watch import Watch
 from ..values import Ref, Value
+
+
+class Approval(Value):
+    """A person allowed exactly these bytes in this project. `patch_approve` alone writes one."""
+
+    project: Ref
+    patch: Patch
 
 
 class Proposal(Value):
@@ -52,6 +60,10 @@ class Conclusion(Value):
     trial: Ref
     reason: Reason
     at: float
+
+    @property
+    def passed(self) -> bool:
+        return self.reason in (Reason.PASSED, Reason.NO_HARM)
 
 
 class Activation(Value):

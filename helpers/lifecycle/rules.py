@@ -46,8 +46,9 @@ def replaced_candidate(asked: Asked) -> str | None:
 
 def propose(change: Change) -> Reason:
     """It is judged on the mistakes that its new rules target, and needs a trial like any other."""
-    db, pool, profile = change.db, change.pool, compose(change.chosen(OwnRules).rules)
+    db, pool = change.db, change.pool
     active = ledger.get(db, Profile, pool.profile)
+    profile = compose(change.chosen(OwnRules).rules).keeping_patch_of(active)
     if profile == active:
         raise Refusal(Reason.ALREADY_SO)
     targets: set[Kind] = {

@@ -44,7 +44,8 @@ def take_snapshot(install: Install) -> Snapshot:
 
     @cache
     def served(profile: str) -> Served:
-        return Served(profile, ledger.get(db, Profile, profile).guidance)
+        record = ledger.get(db, Profile, profile)
+        return Served(profile, record.guidance, patch=record.patch.apply if record.patch else None)
 
     active, experiments = {}, {}
     for pool in pools.busy_pools(db):

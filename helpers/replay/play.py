@@ -8,6 +8,7 @@ from ..evidence.arguments import arguments_missing
 from ..evidence.kinds import Kind
 from ..evidence.replies import is_broken_call
 from .case import Called, Case, Step
+from .judges import Complete, Judged
 from .model import Call, Misformatted, Model, Turn
 
 
@@ -18,7 +19,7 @@ class Played(NamedTuple):
     calls: int
 
 
-def play(case: Case, guidance: str, model: Model) -> Played:
+def play(case: Case, guidance: str, model: Model, grader: Complete | None = None) -> Played:
     """Whatever `model.ask` raises passes through: an outage or a refusal is never a score."""
     turns = [Turn("user", case.request), *(turn for past in case.history for turn in past.turns())]
     ahead: list[Called] = [*case.steps, case.check]
@@ -36,6 +37,10 @@ def play(case: Case, guidance: str, model: Model) -> Played:
         if step is None:
             sprung = (kind for kind, traps in case.traps.items() if any(trap.fits(call) for trap in traps))
             return _failed(next(sprung, None), ahead, calls)
+        if isinstance(step, Judged) and not step.accepts(
+            case.request, str(call.arguments.get("text")), grader
+        ):
+            return Played(False, None, f"Wrong answer. {step.wanted}", calls)
         if not isinstance(step, Step):
             return Played(True, None, "Passed.", calls)
         turns += [Turn("agent", reply), Turn("tool", step.result, call.tool, step.failure)]
@@ -74,4 +79,6 @@ def _next(ahead: Sequence[Called], call: Call) -> Called | None:
 def _failed(mistake: Kind | None, ahead: Sequence[Called], calls: int) -> Played:
     tool, arguments = ahead[0].example
     problem = mistake.label if mistake else "Well formed, but not what the task needed"
+    if isinstance(ahead[-1], Judged):
+        return Played(False, mistake, f"{problem}. {ahead[-1].wanted}", calls)
     return Played(False, mistake, f"{problem}. A right call: {tool} {json.dumps(arguments)}", calls)

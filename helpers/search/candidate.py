@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from ..evidence.kinds import Kind
 from ..guidance.profile import Profile
-from ..values import Value
+from ..values import Ref, Value
 
 
 class Engine(StrEnum):
@@ -20,3 +20,4 @@ class Candidate(Value):
     profile: Profile
     targets: tuple[Kind, ...]  # the mistakes that it is meant to reduce
     engine: Engine
+    fixtures: tuple[Ref, ...] = ()  # people's tasks that its search or its replay used

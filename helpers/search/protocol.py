@@ -38,6 +38,16 @@ class Evolve(Value):
     cases: dict[str, Baseline]
 
 
+class Train(Value):
+    """Free text for the one part `patch`. The cases are named, not shown."""
+
+    seed: str
+    train: tuple[str, ...]
+    val: tuple[str, ...]
+    max_plays: int
+    max_chars: int
+
+
 class Ask(Value):
     """One call to the analysis model, answered by its reply."""
 
@@ -66,7 +76,7 @@ class Evolved(Value):
     reflected: bool  # false if the model gave no usable ranking, so a menu was tried in its own order
 
 
-Task = Analyse | Evolve
+Task = Analyse | Evolve | Train
 Request = Ask | Try
 Answer = str | Played | None
 Result = Found | Evolved | Unusable

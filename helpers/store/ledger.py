@@ -54,6 +54,10 @@ def get(db: Database, kind: type[V], ref: str) -> V:
     return kind.model_validate_json(row[0])
 
 
+def has(db: Database, value: Value) -> bool:
+    return bool(db.execute("SELECT 1 FROM records WHERE ref = ?", (ref_of(value),)).fetchone())
+
+
 def sources(db: Database, kind: type[Value], role: str, target: str) -> list[str]:
     """The records of a kind that link to `target`, oldest first."""
     sql = "SELECT ref FROM links JOIN records ON ref = source WHERE target = ? AND role = ? AND kind = ?"

@@ -103,6 +103,26 @@ CREATE TABLE exposures (
 ) WITHOUT ROWID;
 CREATE INDEX exposures_by_time ON exposures (at);
 
+-- People's tasks. Their content is in the vault.
+CREATE TABLE fixtures (
+    ref TEXT PRIMARY KEY,
+    project TEXT NOT NULL,
+    batch TEXT NOT NULL,
+    name TEXT NOT NULL,
+    family TEXT NOT NULL,
+    split TEXT NOT NULL,
+    origin TEXT NOT NULL,
+    stage TEXT NOT NULL,
+    at REAL NOT NULL,
+    was_admitted INTEGER NOT NULL
+);
+CREATE INDEX fixtures_by_project ON fixtures (project);
+CREATE TABLE fixture_ties (
+    fixture TEXT REFERENCES fixtures ON DELETE CASCADE, tie TEXT, PRIMARY KEY (fixture, tie)
+) WITHOUT ROWID;
+
+CREATE TABLE test_uses (project TEXT, patch TEXT, PRIMARY KEY (project, patch)) WITHOUT ROWID;
+
 -- Facts, which expire.
 CREATE TABLE steps (
     seq INTEGER PRIMARY KEY,

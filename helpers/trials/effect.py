@@ -5,7 +5,7 @@ from math import ceil, exp, log
 from ..values import Value
 from .betting import LOG_CEILING, MEDIUM, STAKES, WEIGHTS
 from .plan import OPENING, Plan, Purpose
-from .sequential import MONITORS, PRIOR_MESSAGES, PROVEN, UNPROVEN, Tally, verdict
+from .sequential import HARM_MARGIN, MONITORS, PRIOR_MESSAGES, PROVEN, UNPROVEN, Tally, verdict
 
 LEAST_VARIANCE = 1e-4
 NEAREST = 0.5  # the least log evidence taken to be missing: a verdict may be waiting on a guardrail
@@ -48,6 +48,11 @@ def messages_to_verdict(plan: Plan, tally: Tally) -> int:
     left = plan.horizon - tally.messages
     if plan.purpose is Purpose.MONITOR:
         return left
+    if plan.no_harm:  # with no effect, the margin alone earns evidence
+        missing = max(-log(plan.alpha * tally.mistakes_fell.evidence(-HARM_MARGIN)), NEAREST)
+        variance = plan.usual.mistakes * (1 - plan.usual.mistakes)
+        pace = max(stake * HARM_MARGIN / 4 - stake**2 * variance / 8 for stake in STAKES)
+        return min(ceil(missing / pace), left)
     bet, usual, proven = tally.targeted_fell, plan.usual.targeted, plan.purpose in MONITORS
     prior = PRIOR_MESSAGES / 4
     variance = max((prior * usual * (1 - usual) + bet.squares) / (prior + bet.exposure), LEAST_VARIANCE)

@@ -39,6 +39,9 @@ class Plan(Value):
     lifetime_seconds: int
     scale: Scale
     usual: Scores  # where the bets are first centred; a poor guess costs power, never validity
+    no_harm: bool = (
+        False  # the arms differ in a patch alone, which aims at better answers, not fewer mistakes
+    )
 
 
 def make_plan(
@@ -49,6 +52,7 @@ def make_plan(
     alpha: float,
     opening_share: float,
     min_per_arm: int,
+    no_harm: bool = False,
 ) -> Plan:
     """`history` holds only messages from before the experiment, and may be short. No targets: every kind."""
     scale = scale_of(targets, history)
@@ -65,6 +69,7 @@ def make_plan(
         lifetime_seconds=MONITOR_LIFETIME if routine else LIFETIME * horizon // HORIZON,
         scale=scale,
         usual=Scores(*(sum(column) / len(rows) for column in zip(*rows, strict=True))),
+        no_harm=no_harm,
     )
 
 

@@ -19,6 +19,7 @@ MONITOR_SHARE = 0.9
 PRIOR_MESSAGES = 10  # what the plan's usual scores weigh against the experiment's own, in the centre
 
 TOKEN_MARGIN = math.log(1.5) / TOKEN_SPAN  # 1.5 times the tokens, on the scale of their score
+HARM_MARGIN = 0.15  # a patch must show that it adds less than this to the score for mistakes
 IDLENESS_MARGIN = 0.05  # a rule may spare a few needless calls
 
 # A promotion waits for all of these.
@@ -39,6 +40,7 @@ class Limits(NamedTuple):
 
 # An unproven candidate is dropped on suspicion. A proven rule faces many checks, so each asks for more.
 UNPROVEN = Limits(harm=5.0, backfired=3.5, guardrail=25.0, futility=0.02)
+APPROVED = UNPROVEN._replace(harm=10.0)  # with no gain to end its trial early, a patch meets more chance
 PROVEN = Limits(harm=30.0, backfired=10.0, guardrail=300.0, futility=0.002)
 
 
@@ -152,7 +154,7 @@ def record_thumbs_down(plan: Plan, tally: Tally, treated: bool, probability: flo
 def verdict(plan: Plan, tally: Tally, *, expired: bool = False) -> Verdict | None:
     """None while the experiment should go on, which is never once it has expired. Ask at any time."""
     monitoring = plan.purpose in MONITORS
-    limits = PROVEN if monitoring else UNPROVEN
+    limits = PROVEN if monitoring else APPROVED if plan.no_harm else UNPROVEN
     harm = tally.mistakes_rose.evidence()
     if harm >= limits.harm or (
         harm >= limits.backfired and tally.targeted_rose.evidence() >= limits.backfired
@@ -169,13 +171,15 @@ def verdict(plan: Plan, tally: Tally, *, expired: bool = False) -> Verdict | Non
     if worry >= limits.guardrail:
         return GUARDRAILS[worries.index(worry)]
     over = expired or tally.messages >= plan.horizon
-    benefit = tally.targeted_fell.evidence()
-    helps = benefit >= 1 / plan.alpha and _worth_it(tally)
-    futile = benefit <= limits.futility
+    benefit = tally.mistakes_fell.evidence(-HARM_MARGIN) if plan.no_harm else tally.targeted_fell.evidence()
+    # Mistakes were not merely traded for others. Those dilute the effect, so the smallest stake suits it.
+    fell_overall = plan.no_harm or tally.mistakes_fell.small >= math.log(FELL_OVERALL)
+    helps = benefit >= 1 / plan.alpha and fell_overall and _worth_it(tally)
+    futile = benefit <= limits.futility and not plan.no_harm
     if monitoring:
         if plan.purpose is Purpose.MONITOR:
             return Verdict.RETAINED if over else None
-        if futile or (over and not helps and _shows_nothing(tally)):
+        if futile or (over and not helps and not plan.no_harm and _shows_nothing(tally)):
             return Verdict.NO_LONGER_HELPS
         return Verdict.RETAINED if helps or over else None
     if helps and min(tally.treated.messages, tally.control.messages) >= plan.min_per_arm:
@@ -184,10 +188,7 @@ def verdict(plan: Plan, tally: Tally, *, expired: bool = False) -> Verdict | Non
 
 
 def _worth_it(tally: Tally) -> bool:
-    """Mistakes were not merely traded for others, and each guardrail is a standard error inside its limit.
-
-    Other mistakes dilute the overall effect, so the smallest stake is the one that suits it.
-    """
+    """Each guardrail is a standard error inside its limit."""
     limits = (
         (tally.hard_failures, MOST_INCIDENTS),
         (tally.stops, MOST_INCIDENTS),
@@ -195,10 +196,8 @@ def _worth_it(tally: Tally) -> bool:
         (tally.idleness, MOST_IDLENESS),
         (tally.tokens, TOKEN_MARGIN),
     )
-    return (
-        tally.mistakes_fell.small >= math.log(FELL_OVERALL)
-        and tally.idleness.evidence(IDLENESS_MARGIN) < SEEMS_IDLE
-        and all(bet.estimate + bet.standard_error <= limit for bet, limit in limits)
+    return tally.idleness.evidence(IDLENESS_MARGIN) < SEEMS_IDLE and all(
+        bet.estimate + bet.standard_error <= limit for bet, limit in limits
     )
 
 

@@ -56,6 +56,9 @@ sections:
       automation.include_unassigned_chats:
         label: Include chats with no project
         help: They learn together, as if they were one project.
+      automation.capture_system_prompts:
+        label: Let patches replace parts of the system prompt
+        help: The patch editor then shows the prompt, and keeps an encrypted copy of each part that you replace.
 
   - title: Risk
     open: true

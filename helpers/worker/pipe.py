@@ -34,8 +34,11 @@ class Host:
     def complete(self, request: Request) -> Response:
         turns = [("system", request.system)] if request.system else []
         turns += [(message.role, message.text or "") for message in request.messages]
-        reply = Message.assistant(self._send(Ask(turns=tuple(turns))) or "")
+        reply = Message.assistant(self.ask(Ask(turns=tuple(turns))))
         return Response(id=None, model="host", message=reply, finish_reason="stop", usage=Usage())
+
+    def ask(self, request: Ask) -> str:
+        return str(self._send(request) or "")
 
     def play(self, texts: dict[str, str], case: str) -> Played | None:
         answer = self._send(Try(texts=texts, case=case))

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from usr.plugins.dspy_rlm.helpers.evidence.kinds import Kind
+from usr.plugins.dspy_rlm.helpers.guidance.catalogue import estimate_tokens
 from usr.plugins.dspy_rlm.helpers.replay.model import Call, Misformatted, Outage, Turn
+from usr.plugins.dspy_rlm.helpers.tasks.scoring import Tested
 from usr.plugins.dspy_rlm.helpers.values import digest
 
 SYSTEM = """\
@@ -50,17 +52,20 @@ class Endpoint:
 
     tools = TOOLS
 
-    def __init__(self, base_url: str, name: str, saved: Path) -> None:
-        """Each reply is kept in the folder `saved`, and the same request is never sent twice."""
+    def __init__(self, base_url: str, name: str, saved: Path | None, max_output: int = MAX_OUTPUT) -> None:
+        """With a folder `saved`, each reply is kept there, and the same request is never sent twice."""
         self.url = f"{base_url.rstrip('/')}/chat/completions"
-        self.name, self.saved = name, saved
-        saved.mkdir(parents=True, exist_ok=True)
+        self.name, self.saved, self.max_output = name, saved, max_output
+        if saved:
+            saved.mkdir(parents=True, exist_ok=True)
 
     def complete(self, turns: Sequence[tuple[str, str]]) -> str:
         messages = [{"role": role, "content": text} for role, text in turns]
         body = json.dumps(
-            {"model": self.name, "temperature": 0, "max_tokens": MAX_OUTPUT, "messages": messages}
+            {"model": self.name, "temperature": 0, "max_tokens": self.max_output, "messages": messages}
         )
+        if self.saved is None:
+            return self._post(body)
         path = self.saved / digest(self.url, body)
         if not path.exists():
             path.write_text(self._post(body), encoding="utf-8")
@@ -114,3 +119,9 @@ def _message(turn: Turn) -> tuple[str, str]:
         "tool": {"tool_name": turn.tool, "tool_result": text},
     }
     return "user", json.dumps(shown[turn.role])
+
+
+def tested(base_url: str, name: str, grader: str | None, max_output_tokens: int) -> Tested:
+    model, grading = (Endpoint(base_url, each or name, None, max_output_tokens) for each in (name, grader))
+    setup = digest(base_url, grader or name, SYSTEM, str(max_output_tokens))
+    return Tested(model, grading.complete, name, setup, estimate_tokens(SYSTEM))

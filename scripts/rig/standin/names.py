@@ -56,6 +56,7 @@ MODULES: dict[str, dict[str, object]] = {
     "helpers.settings": {"get_settings": dict},
     "helpers.subagents": {"get_paths": lambda agent, kind: TOOL_FOLDERS if kind == "tools" else []},
     "helpers.tokens": {"approximate_tokens": lambda text: len(text) // 4},
+    "helpers.secrets": {"get_secrets_manager": lambda _: SimpleNamespace(mask_values=lambda text, **_: text)},
     "helpers.tool": {"Tool": tools.Tool, "Response": tools.Response},
     "langchain_core.messages": {
         "SystemMessage": partial(history.PromptMessage, "system"),

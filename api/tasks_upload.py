@@ -1,0 +1,3 @@
+from usr.plugins.dspy_rlm.helpers.host import entry
+
+Handler = entry.route("tasks_upload")
