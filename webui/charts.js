@@ -56,7 +56,7 @@ export function mistakeRate(days, marks) {
           },
           values: (_, ticks) => ticks.map(date),
         },
-        { size: 44, values: (_, ticks) => ticks.map(percent) },
+        { size: 44, values: (_, ticks) => ticks.map((tick) => percent(tick, 1)) },
       ],
       series: [
         { label: "Day", value: shown(date) },

@@ -1,32 +1,12 @@
 import { createStore, getStore } from "/js/AlpineStore.js";
-import { post } from "./api.js";
-import "./parts/chart.js";
+import { post, sayFailed } from "./api.js";
 import * as charts from "./charts.js";
+import { ALWAYS } from "./commands.js";
+import * as labels from "./labels.js";
+import "./parts/chart.js";
+import "./parts/command.js";
+import { element } from "./parts/element.js";
 import * as words from "./words.js";
-
-const TABS = {
-  overview: "Overview",
-};
-
-// For each state: its colour, the one next step, and the button that takes it.
-const SETTINGS = ["Open settings", "settings"];
-const STATES = {
-  plugin_disabled: ["warn", "Turn it on in Agent Zero's plugin list, and in its settings under General.", ...SETTINGS],
-  settings_invalid: ["bad", "Correct the field and save.", ...SETTINGS],
-  consent_required: ["warn", "Until then the plugin only records.", ...SETTINGS],
-  observe_mode: ["plain", "Nothing is added to your prompts.", "Choose a mode", "settings"],
-  chat_has_no_project: ["warn", "Close this window and choose a project at the top of the chat."],
-  activation_scope_missing: ["warn", "Turn on automatic set-up under General.", ...SETTINGS],
-  safe_store_missing: ["plain", "Send a message in a chat that has a project."],
-  safe_store_unreadable: ["bad", "Chats are not affected. Check that the disk has room."],
-  internal_error: ["bad", "Chats are not affected."],
-  safety_bypass_active: ["warn", "Lift it at the top of this window when you want learning to go on."],
-  model_fails_almost_every_call: ["warn", "Choose a stronger chat model."],
-  awaiting_review: ["info", "", "Review the proposal", "candidates"],
-  awaiting_activation: ["good", "", "See the result", "candidates"],
-  canary_running: ["info", "", "See the trial", "candidates"],
-  monitor_running: ["good", "", "See the check", "candidates"],
-};
 
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
@@ -41,8 +21,9 @@ let latest = 0;
 
 export const store = createStore("selfImprovement", {
   ...words,
+  ...labels,
   charts,
-  TABS,
+  ALWAYS,
   isOpen: false,
   tab: "overview",
   chat: "",
@@ -51,6 +32,7 @@ export const store = createStore("selfImprovement", {
   views: {},
   queries: {},
   trouble: "",
+  exporting: false,
 
   open() {
     this.isOpen = true;
@@ -74,7 +56,7 @@ export const store = createStore("selfImprovement", {
   },
 
   moveTab(step) {
-    const names = Object.keys(TABS);
+    const names = Object.keys(labels.TABS);
     this.show(names.at((names.indexOf(this.tab) + step) % names.length));
     document.getElementById(`si-tab-${this.tab}`).focus();
   },
@@ -124,8 +106,7 @@ export const store = createStore("selfImprovement", {
   },
 
   get state() {
-    const [tone, advice, button, place] = STATES[this.frame?.cycle_state] ?? ["info"];
-    return { tone, advice: advice || words.forecast(this.frame?.forecast), button, place };
+    return labels.stateOf(this.frame);
   },
 
   async go(place) {
@@ -133,6 +114,27 @@ export const store = createStore("selfImprovement", {
     const { store: settings } = await import("/components/plugins/plugin-settings-store.js");
     await settings.openConfig("dspy_rlm");
     this.refresh();
+  },
+
+  /** Every receipt of the project with its grant, one on each line, whatever the filters say. */
+  async exportReceipts() {
+    if (this.exporting) return;
+    this.exporting = true;
+    const query = { context_id: this.chat, view: "receipts_audit", receipts_of: "everything", limit: 1000 };
+    const lines = [];
+    try {
+      while (query.before !== null) {
+        const { data } = await post("operator_projection", query);
+        lines.push(...data.receipts.map(({ ref, receipt, grant }) => `${JSON.stringify({ ref, receipt, grant })}\n`));
+        query.before = data.older;
+      }
+      const href = URL.createObjectURL(new Blob(lines, { type: "application/jsonl" }));
+      element("a", { href, download: "self-improvement-receipts.jsonl" }).click();
+      URL.revokeObjectURL(href);
+    } catch (error) {
+      sayFailed(`Nothing was exported. ${error.message}`);
+    }
+    this.exporting = false;
   },
 
   shown(view) {

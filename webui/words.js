@@ -5,12 +5,13 @@ const span = (seconds) => SPANS.find(([, size]) => seconds >= size) ?? SPANS.at(
 
 export const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 2 });
 export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
-export const percent = (share) => share.toLocaleString("en", { style: "percent" });
+export const percent = (share, digits = 0) => share.toLocaleString("en", { style: "percent", maximumFractionDigits: digits });
+export const bytes = (size) => (size < 1e6 ? `${Math.ceil(size / 1e3)} kB` : `${number(Math.round(size / 1e5) / 10)} MB`);
 export const dollars = (value) => value.toLocaleString("en", { style: "currency", currency: "USD" });
 export const signed = (value) =>
   value.toLocaleString("en", { maximumFractionDigits: 0, signDisplay: "exceptZero" }).replace("-", "−");
 export const moment = (at) => new Date(at * 1000).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
-export const phrase = (code) => code[0].toUpperCase() + code.slice(1).replaceAll("_", " ");
+export const phrase = (code = "") => code.charAt(0).toUpperCase() + code.slice(1).replaceAll("_", " ");
 
 export function duration(seconds) {
   const [unit, size] = span(seconds);

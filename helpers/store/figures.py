@@ -55,3 +55,12 @@ def enrolled(db: Database, project: str) -> list[str]:
     # One row is several times faster to fetch than a thousand.
     row = db.execute("SELECT group_concat(chat, ' ') FROM scopes WHERE project = ?", (project,)).fetchone()
     return str(row[0] or "").split()
+
+
+def pool_trials(db: Database, pool: Pool, limit: int) -> list[tuple[str, str | None]]:
+    """The latest trials and monitors, newest first, each with its conclusion if it has ended."""
+    sql = (
+        "SELECT ref, conclusion FROM trials JOIN records USING (ref)"
+        " WHERE project = ? AND json_extract(body, '$.pool') = ? ORDER BY trials.rowid DESC LIMIT ?"
+    )
+    return db.execute(sql, (pool.project, pool.ref, limit)).fetchall()
