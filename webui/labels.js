@@ -25,7 +25,7 @@ export const ENGINES = {
 export const PARTITIONS = {
   training: ["Training", "A search learns from these."],
   tuning: ["Tuning", "A search picks its best on these."],
-  certification_holdout: ["Held out", "Only the replay sees these."],
+  holdout: ["Held out", "Only the replay sees these."],
   control: ["Controls", "Ordinary tasks that must not get worse."],
 };
 

@@ -36,14 +36,17 @@ presets:
     optimization.auto_optimize_interval_messages: 24
     optimization.min_samples_for_promotion: 24
     optimization.cooldown_hours: 12
+    optimization.replay_tolerable_regression: 0.05
   balanced:
     optimization.auto_optimize_interval_messages: 12
     optimization.min_samples_for_promotion: 10
     optimization.cooldown_hours: 6
+    optimization.replay_tolerable_regression: 0.1
   aggressive:
     optimization.auto_optimize_interval_messages: 6
     optimization.min_samples_for_promotion: 6
     optimization.cooldown_hours: 2
+    optimization.replay_tolerable_regression: 0.15
 
 sections:
   - title: Scope
@@ -66,8 +69,51 @@ sections:
       automation.risk_profile:
         label: Risk profile
         help: The most that a trial may risk passing guidance that does nothing. Choosing one also fills in
-          the search schedule below.
+          the search schedule and the replay's tolerance below.
         options: {safe: Safe (1%), balanced: Balanced (5%), aggressive: Aggressive (10%)}
+
+  - title: Budget
+    open: true
+    fields:
+      optimization.max_daily_cost_usd:
+        label: Cost a day
+        help: For all searches and replays. It covers models whose price is known; the limits below cover all.
+        unit: US dollars
+      optimization.max_daily_calls:
+        label: Model calls a day
+        help: A call that could pass a limit is not made.
+        unit: calls
+      optimization.max_daily_tokens:
+        label: Tokens a day
+        help: Prompts and replies together. A day starts at midnight UTC.
+        unit: tokens
+
+  - title: Limits of one search
+    fields:
+      optimization.max_cost_usd:
+        label: Cost a search
+        help: A search starts only when the day has its whole budget left.
+        unit: US dollars
+      optimization.max_job_calls:
+        label: Model calls a search
+        help: Its replay included.
+        unit: calls
+      optimization.max_job_tokens:
+        label: Tokens a search
+        help: Prompts and replies together.
+        unit: tokens
+      optimization.max_output_tokens:
+        label: Longest model reply
+        help: Raise it for a model that reasons at length.
+        unit: tokens
+      optimization.max_metric_calls:
+        label: Drills that GEPA may play
+        help: More can find a better rule, and costs more.
+        unit: drills
+      optimization.max_compile_seconds:
+        label: Worker's time limit
+        help: The worker is stopped when it passes this.
+        unit: seconds
 
   - title: Search schedule
     fields:
@@ -83,9 +129,55 @@ sections:
         label: Pause between searches
         help: The least time from one search to the next.
         unit: hours
+      scheduler.max_workers:
+        label: Searches at once
+        help: Across all projects. Each can take up to 2 GB of memory.
+        unit: searches
+      scheduler.max_retries:
+        label: Retries
+        help: After an outage or a restart has cut a search short.
+        unit: retries
+      scheduler.job_lease_seconds:
+        label: Take over a silent search after
+        help: How long a search may go without a sign of life before it counts as interrupted.
+        unit: seconds
 
-  - title: Trials and guidance
+  - title: Analysis
     fields:
+      rlm.model_ref:
+        label: Analysis model
+        help: Reads the counts and ranks the rules. Write it as provider/model.
+        placeholder: Agent Zero's utility model
+      evaluator.preferred_dspy_model:
+        label: Second choice of model
+        help: Used when the analysis model is blank.
+        placeholder: Agent Zero's utility model
+      rlm.max_iters:
+        label: RLM's turns
+        help: Rounds of writing and running code on the counts.
+        unit: turns
+      rlm.max_llm_calls:
+        label: RLM's side questions
+        help: Model calls that its code may make.
+        unit: calls
+      rlm.max_output_chars:
+        label: Output that RLM reads in a turn
+        help: The rest is cut off.
+        unit: characters
+      rlm.max_findings:
+        label: Most findings
+        help: Patterns of mistakes kept from one analysis.
+        unit: findings
+
+  - title: Replay and trials
+    fields:
+      optimization.replay_audit_sample_size:
+        label: Drills in a replay
+        help: Each is played with and without the proposal, along with half as many ordinary tasks.
+        unit: drills
+      optimization.replay_tolerable_regression:
+        label: Losses that a replay allows
+        help: A proposal that loses a larger share of its drills is not tried. 0.1 is one in ten.
       prompt_optimization.canary_percentage:
         label: Opening share
         help: The share of a trial's first five messages that get the proposal. After those it is half.
@@ -129,6 +221,9 @@ sections:
       automatic_project_genesis:
         label: Set up project chats automatically
         help: Setting a chat up changes nothing in it. Without this, use the command line.
+      automation.dashboard_grants:
+        label: Let the dashboard sign changes
+        help: When it is off, only the command line can. Safety Bypass and thumbs still work.
       automation.live_refresh_seconds:
         label: Refresh the dashboard every
         help: It pauses while the page is hidden.
