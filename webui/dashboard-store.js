@@ -1,5 +1,5 @@
 import { createStore, getStore } from "/js/AlpineStore.js";
-import { post, sayFailed } from "./api.js";
+import { post, sayDone, sayFailed } from "./api.js";
 import * as charts from "./charts.js";
 import { ALWAYS } from "./commands.js";
 import * as labels from "./labels.js";
@@ -113,6 +113,14 @@ export const store = createStore("selfImprovement", {
     if (place !== "settings") return this.show(place);
     const { store: settings } = await import("/components/plugins/plugin-settings-store.js");
     await settings.openConfig("dspy_rlm");
+    this.refresh();
+  },
+
+  async retryWorker() {
+    await post("worker_setup", { context_id: this.chat }).then(
+      () => void sayDone("The worker's set-up was started again."),
+      (error) => void sayFailed(error.message),
+    );
     this.refresh();
   },
 

@@ -127,7 +127,7 @@ const STEPS = {
 export function worker({ state, step }) {
   const without = "Without it, proposals come from the counts of mistakes alone.";
   const [tone, label, text] = {
-    missing: ["plain", "Not set up", without],
+    missing: ["plain", "Not set up", `It sets itself up in Review and Autopilot. ${without}`],
     building: ["info", "Setting up", `Now ${STEPS[step]}. Chats are not affected.`],
     interrupted: ["warn", "Interrupted", `Set-up stopped while ${STEPS[step]}. ${without}`],
     failed: ["bad", "Set-up failed", `It failed while ${STEPS[step]}. Check the network and the disk. ${without}`],

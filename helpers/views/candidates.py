@@ -41,7 +41,11 @@ def candidates(question: Question, seen: Look, query: Query) -> Reply:
 def _cards(seen: Look, pool: Pool, limit: int) -> list[Reply]:
     """What waits or runs comes first, and then the past from the newest."""
     db, slots = seen.situation.db, pools.slots(seen.situation.db, pool.ref)
-    in_force = [ledger.get(db, Activation, ref).trial for ref, _ in seen.situation.lineage(pool.project, pool.activation) if ref]
+    in_force = [
+        ledger.get(db, Activation, ref).trial
+        for ref, _ in seen.situation.lineage(pool.project, pool.activation)
+        if ref
+    ]
     cards = []
     if ref := slots.get(Slot.CANDIDATE):
         proposal = ledger.get(db, Proposal, ref)
@@ -69,7 +73,11 @@ def _active(db: Database, ref: str, profile: Profile) -> Reply:
 
 
 def _wording(profile: Profile) -> Reply:
-    return {"guidance": profile.guidance, "tokens": tokens(profile), "rules": [_rule(each) for each in profile.rules]}
+    return {
+        "guidance": profile.guidance,
+        "tokens": tokens(profile),
+        "rules": [_rule(each) for each in profile.rules],
+    }
 
 
 def _rule(choice: Choice) -> Reply:

@@ -21,7 +21,11 @@ def evidence_fixtures(question: Question, seen: Look, query: Query) -> Reply:
 
 
 def _tables(steps: Sequence[Steps]) -> Reply:
-    return {"buckets": counts.by_bucket(steps), "tools": counts.by_tool(steps), "kinds": counts.by_kind(steps)}
+    return {
+        "buckets": counts.by_bucket(steps),
+        "tools": counts.by_tool(steps),
+        "kinds": counts.by_kind(steps),
+    }
 
 
 @cache

@@ -2,7 +2,8 @@
 
 from ..store import audit, evidence, facts, figures, ledger
 from ..store.ledger import Receipt
-from . import counts, status
+from . import counts, searches, status
+from .gates import gates
 from .question import Look, Query, Question, Reply
 
 MARKED = ("activate", "rollback", "safety_bypass")
@@ -15,17 +16,23 @@ def overview(question: Question, seen: Look, query: Query) -> Reply:
     faults = evidence.faults(db)
     for name, count in question.unsaved_faults.items():
         faults[name] = faults.get(name, 0) + count
-    return counts.totals(question, seen, steps) | {
-        "days": [
-            {"day": day, "messages": messages, "with_mistakes": with_mistakes}
-            for day, messages, with_mistakes in figures.project_days(db, seen.project, first_day)
-        ],
-        "marks": [
-            {"action": change.action, "at": change.at}
-            for change in reversed(changes)
-            if facts.day(change.at) >= first_day
-        ],
-        "buckets": counts.by_bucket(steps),
-        "faults": faults,
-        "recent_activity": status.recent_activity(seen),
-    }
+    return (
+        counts.totals(question, seen, steps)
+        | gates(question, seen)
+        | {
+            "days": [
+                {"day": day, "messages": messages, "with_mistakes": with_mistakes}
+                for day, messages, with_mistakes in figures.project_days(db, seen.project, first_day)
+            ],
+            "marks": [
+                {"action": change.action, "at": change.at}
+                for change in reversed(changes)
+                if facts.day(change.at) >= first_day
+            ],
+            "buckets": counts.by_bucket(steps),
+            "jobs": searches.recent_jobs(db, seen.project),
+            "workers": searches.worker_setup(question.worker),
+            "faults": faults,
+            "recent_activity": status.recent_activity(seen),
+        }
+    )

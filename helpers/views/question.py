@@ -33,6 +33,7 @@ class Question(NamedTuple):
     trouble: Reason | None
     unsaved_faults: Mapping[str, int]
     signals: Mapping[str, bool]
+    signal_labels: Mapping[str, str] = {}
     worker: Status = Status(state="missing")
 
 

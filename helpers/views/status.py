@@ -10,6 +10,7 @@ from ..reasons import Reason, Refusal
 from ..store import evidence, ledger, trials
 from ..store.pools import Scope
 from . import counts, searches
+from .gates import gates
 from .question import Look, Question, Reply, look
 from .waiting import switched_off, waits_for
 
@@ -63,7 +64,7 @@ def autopilot_status(question: Question) -> Reply:
     try:
         with look(question) as seen:
             waiting = waits_for(question, seen)
-            reply |= _progress(question, seen)
+            reply |= _progress(question, seen) | gates(question, seen)
     except Refusal as refusal:
         waiting = switched_off(question) or refusal.reason
     return reply | {"cycle_state": waiting, "message": waiting.sentence}

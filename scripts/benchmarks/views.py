@@ -49,7 +49,10 @@ for number in range({chats}):
 """
 REQUESTS: dict[str, tuple[str, dict[str, object]]] = {
     **{name: (name, {}) for name in ("status", "autopilot_status")},
-    **{view: ("operator_projection", {"view": view}) for view in get_args(Query.model_fields["view"].annotation)},
+    **{
+        view: ("operator_projection", {"view": view})
+        for view in get_args(Query.model_fields["view"].annotation)
+    },
     **{
         f"receipts_audit, {label}": ("operator_projection", {"view": "receipts_audit", **query})
         for label, query in {
@@ -71,7 +74,9 @@ class History:
         self._unenrolled = iter(self.chats)
 
     def day(self, messages: int) -> None:
-        self.take([fact for _ in range(messages) for fact in self._message(self._random.choices(list(Kind), k=1))])
+        self.take(
+            [fact for _ in range(messages) for fact in self._message(self._random.choices(list(Kind), k=1))]
+        )
         self.install = replace(self.install, now=self.install.now + 86_400)
 
     def trial(self, messages: int) -> None:
@@ -82,7 +87,9 @@ class History:
         running = running_trial(db, self.pool)
         assert running
         ref, trial = running
-        while (tally := trials.tally(db, ref)).messages < messages and not trial.verdict(tally, self.install.now):
+        while (tally := trials.tally(db, ref)).messages < messages and not trial.verdict(
+            tally, self.install.now
+        ):
             treated = self._random.random() < 0.5
             errs = self._random.random() < (0.1 if treated else 0.5)
             self.take(list(self._message([Kind.UNKNOWN_TOOL] * errs, (ref, treated))))
@@ -90,7 +97,15 @@ class History:
     def undo(self) -> None:
         """Ends the trial. If it passed, activates it and rolls it back: two receipts for each chat."""
         db = self.install.db
-        act(self.install, Holder.STANDING, "canary_conclude", self.project, self.pool, None, pools.slots(db, self.pool)[pools.Slot.EXPERIMENT])
+        act(
+            self.install,
+            Holder.STANDING,
+            "canary_conclude",
+            self.project,
+            self.pool,
+            None,
+            pools.slots(db, self.pool)[pools.Slot.EXPERIMENT],
+        )
         if pools.Slot.ACTIVATION in pools.slots(db, self.pool):
             self.press("activate")
             self.press("rollback")
@@ -106,7 +121,9 @@ class History:
     def take(self, batch: list[tuple[Origin, Fact]]) -> None:
         take_in(self.install, batch, lambda _: self._unenrolled)
 
-    def _message(self, kinds: list[Kind], arm: tuple[str, bool] | None = None) -> Iterator[tuple[Origin, Fact]]:
+    def _message(
+        self, kinds: list[Kind], arm: tuple[str, bool] | None = None
+    ) -> Iterator[tuple[Origin, Fact]]:
         number = next(self._numbers)
         origin, ref = Origin(PROJECT, self.chats[number % len(self.chats)], "model"), f"{number:032x}"
         for position in range(STEPS):
@@ -130,7 +147,10 @@ def fill(folder: Path, chats: int) -> dict[str, int]:
                 history.trial(1000)
                 history.undo()
         history.trial(20)
-        rows = {table: scalar(db, f"SELECT count(*) FROM {table}") for table in ("steps", "messages", "receipts", "trials")}
+        rows = {
+            table: scalar(db, f"SELECT count(*) FROM {table}")
+            for table in ("steps", "messages", "receipts", "trials")
+        }
     return {"chats": chats, "facts": rows.pop("steps") + rows.pop("messages"), **rows}
 
 
@@ -160,7 +180,11 @@ def measure(hosts: list[Host], sizes: list[dict[str, int]], rounds: int) -> list
                 taken[name].append(1000 * (time.perf_counter() - began))
     return [
         {
-            name: {"first_ms": round(first, 1), "p50_ms": round(median(rest), 1), "p95_ms": round(quantiles(rest, n=20)[-1], 1)}
+            name: {
+                "first_ms": round(first, 1),
+                "p50_ms": round(median(rest), 1),
+                "p95_ms": round(quantiles(rest, n=20)[-1], 1),
+            }
             for name, (first, *rest) in taken.items()
         }
         for taken in times
@@ -183,6 +207,9 @@ def main(argv: list[str]) -> int:
     else:
         print(f"{'p50 and p95, in ms':30}{CHATS // 10:>9} chats{CHATS:>9} chats")
         for name in REQUESTS:
-            print(f"{name:30}" + "".join(f"{each[name]['p50_ms']:8}{each[name]['p95_ms']:7}" for each in (small, large)))
+            print(
+                f"{name:30}"
+                + "".join(f"{each[name]['p50_ms']:8}{each[name]['p95_ms']:7}" for each in (small, large))
+            )
         print(f"Worst p95: {worst} ms (target {TARGET_MS}). Growth: {growth} (target {TARGET_GROWTH}).")
     return 0 if worst <= TARGET_MS and growth <= TARGET_GROWTH else 1

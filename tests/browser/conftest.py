@@ -33,7 +33,7 @@ class Person:
 
     def open(self):
         if self.host.kind == "real":
-            self.page.locator(".dropdown:has(.quick-actions-dropdown) > button").click()
+            self.page.click("#header-more")
             self.page.click("#dspy-rlm-entry")
         else:
             self.page.click("#open-main")
@@ -84,7 +84,9 @@ class Person:
             }"""
         )
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
-        return [(each["id"], node["html"], node["failureSummary"]) for each in serious for node in each["nodes"]]
+        return [
+            (each["id"], node["html"], node["failureSummary"]) for each in serious for node in each["nodes"]
+        ]
 
     def overflows(self):
         return self.page.locator(".modal-scroll").last.evaluate("e => e.scrollWidth > e.clientWidth")

@@ -146,7 +146,9 @@ def test_polling_keeps_focus_and_scroll_and_pauses_when_unseen(reviewing, visit)
             return bool(polls)
 
         def hide(hidden):
-            page.evaluate(f"Object.defineProperty(document, 'hidden', {{ value: {hidden}, configurable: true }})")
+            page.evaluate(
+                f"Object.defineProperty(document, 'hidden', {{ value: {hidden}, configurable: true }})"
+            )
             page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
         page.set_viewport_size({"width": 1280, "height": 500})
@@ -191,4 +193,6 @@ def test_thumbs_send_the_reply_s_id_and_nothing_of_its_text(real_host, visit):
         assert sent.value.ok
         assert "Done." not in sent.value.request.post_data
         expect(thumb).to_have_attribute("aria-pressed", "true")
-        assert rows(real_host, "SELECT up FROM votes JOIN messages ON ref = message WHERE chat = ?", chat) == [(0,)]
+        assert rows(
+            real_host, "SELECT up FROM votes JOIN messages ON ref = message WHERE chat = ?", chat
+        ) == [(0,)]
