@@ -46,7 +46,7 @@ def _cards(seen: Look, pool: Pool, limit: int) -> list[Reply]:
         for ref, _ in seen.situation.lineage(pool.project, pool.activation)
         if ref
     ]
-    cards = []
+    cards: list[Reply] = []
     if ref := slots.get(Slot.CANDIDATE):
         proposal = ledger.get(db, Proposal, ref)
         cards.append(_proposal(db, proposal) | {"ref": ref, "stage": "waiting", "at": proposal.at})

@@ -1,7 +1,6 @@
 """The two status replies: whether the plugin works for a chat, and what its learning is doing."""
 
 from collections import Counter
-from collections.abc import Mapping
 
 from ..guidance.profile import Profile
 from ..lifecycle.experiments import running_trial
@@ -70,7 +69,7 @@ def autopilot_status(question: Question) -> Reply:
     return reply | {"cycle_state": waiting, "message": waiting.sentence}
 
 
-def _progress(question: Question, seen: Look) -> Mapping[str, object]:
+def _progress(question: Question, seen: Look) -> Reply:
     db, pool = seen.situation.db, seen.pool
     profile = seen.scope.profile if seen.scope else pool and pool.profile
     return counts.totals(question, seen, counts.project_steps(seen)) | {

@@ -53,14 +53,9 @@ REQUESTS: dict[str, tuple[str, dict[str, object]]] = {
         view: ("operator_projection", {"view": view})
         for view in get_args(Query.model_fields["view"].annotation)
     },
-    **{
-        f"receipts_audit, {label}": ("operator_projection", {"view": "receipts_audit", **query})
-        for label, query in {
-            "every action": {"action": "all"},
-            "one chat": {"receipts_of": "chat"},
-            "an old page": {"before": 5000},
-        }.items()
-    },
+    "receipts_audit, every action": ("operator_projection", {"view": "receipts_audit", "action": "all"}),
+    "receipts_audit, one chat": ("operator_projection", {"view": "receipts_audit", "receipts_of": "chat"}),
+    "receipts_audit, an old page": ("operator_projection", {"view": "receipts_audit", "before": 5000}),
 }
 
 
@@ -170,7 +165,7 @@ def ask(host: Host, name: str, chat: int = 0) -> Any:
 
 
 def measure(hosts: list[Host], sizes: list[dict[str, int]], rounds: int) -> list[dict[str, dict[str, float]]]:
-    """The hosts take turns, so that other load on the machine falls on both. Each round inspects a new chat."""
+    """The hosts take turns, so that other load falls on both. Each round inspects another chat."""
     times: list[dict[str, list[float]]] = [{name: [] for name in REQUESTS} for _ in hosts]
     for turn in range(rounds + 1):
         for name in REQUESTS:

@@ -44,7 +44,7 @@ class Person:
 
     def show(self, tab):
         self.page.get_by_role("tab", name=tab).click()
-        expect(self.dashboard.locator("x-component .si-card").first).to_be_visible()
+        expect(self.dashboard.locator("x-component .si-card:visible").first).to_be_visible()
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)

@@ -54,7 +54,7 @@ def test_every_field_survives_save_and_reopen(host, visit):
 
         person.open_settings()
         shown = person.page.locator(".si-settings .field :is(input, select)").evaluate_all(
-            "all => all.map((e) => e.type === 'checkbox' ? e.checked : e.type === 'number' ? e.valueAsNumber : e.value)"
+            "all => all.map((e) => ({ checkbox: e.checked, number: e.valueAsNumber })[e.type] ?? e.value)"
         )
         assert shown == list(wanted.values())
         person.button("Reset to default").click()
