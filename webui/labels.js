@@ -85,7 +85,7 @@ export function stateOf(frame) {
 }
 
 export function title(card) {
-  const rules = card.rules.map(({ rule }) => phrase(rule)).join(", ") || "Change to the guidance";
+  const rules = card.rules.map(({ rule }) => phrase(rule)).join(", ") || (card.patch ? "Prompt patch" : "Fewer rules");
   return card.engine ? rules : `Check of “${rules}”`;
 }
 

@@ -1,7 +1,7 @@
 """What was proposed, how it did, and what is in force."""
 
-from ..guidance.catalogue import RULES
-from ..guidance.profile import MAX_RULES, Choice, Profile, tokens
+from ..guidance.catalogue import RULES, estimate_tokens
+from ..guidance.profile import MAX_RULES, Choice, Profile
 from ..lifecycle.records import Activation, Conclusion, Proposal, Trial
 from ..reasons import Reason
 from ..replay.comparison import Comparison
@@ -56,7 +56,7 @@ def _cards(seen: Look, pool: Pool, limit: int) -> list[Reply]:
             stage = "running"
         elif conclusion == slots.get(Slot.ACTIVATION):
             stage = "passed"
-        elif card["reason_code"] is Reason.PASSED:
+        elif ledger.get(db, Conclusion, conclusion).passed:
             stage = "active" if ref in in_force else "undone"
         else:
             stage = "ended"
@@ -72,10 +72,16 @@ def _active(db: Database, ref: str, profile: Profile) -> Reply:
     return _wording(profile) | {"at": activation.at, "effect": _result(db, activation.trial, trial)["effect"]}
 
 
+def _text(profile: Profile) -> str:
+    """All that the profile puts into a prompt. A patch gets this far only after a person's approval."""
+    replacements = [each.text for each in profile.patch.replacements] if profile.patch else []
+    return "\n\n".join(filter(None, [profile.guidance, profile.patch_text, *replacements]))
+
+
 def _wording(profile: Profile) -> Reply:
     return {
-        "guidance": profile.guidance,
-        "tokens": tokens(profile),
+        "guidance": _text(profile),
+        "tokens": estimate_tokens(_text(profile)),
         "rules": [_rule(each) for each in profile.rules],
     }
 
@@ -88,9 +94,10 @@ def _rule(choice: Choice) -> Reply:
 def _change(db: Database, incumbent: str, profile: Profile) -> Reply:
     before = Profile() if incumbent == NULL_REF else ledger.get(db, Profile, incumbent)
     return {
-        "before": before.guidance,
-        "after": profile.guidance,
-        "tokens": tokens(profile) - tokens(before),
+        "before": _text(before),
+        "after": _text(profile),
+        "patch": profile.patch != before.patch,
+        "tokens": estimate_tokens(_text(profile)) - estimate_tokens(_text(before)),
         "rules": [_rule(choice) for choice in profile.rules if choice not in before.rules],
     } | dict.fromkeys(("engine", "replay", "trial", "purpose", "reason_code", "message"))
 
@@ -162,6 +169,7 @@ def _result(db: Database, ref: str, trial: Trial) -> Reply:
         "treated": tally.treated._asdict(),
         "control": tally.control._asdict(),
         "alpha": trial.plan.alpha,
+        "no_harm": trial.plan.no_harm,
         "horizon": trial.plan.horizon,
         "cap": trial.plan.scale.targeted,
         "effect": now and dict(zip(("estimate", "low", "high"), scaled[-1][1:], strict=True)),

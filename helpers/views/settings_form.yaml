@@ -59,9 +59,6 @@ sections:
       automation.include_unassigned_chats:
         label: Include chats with no project
         help: They learn together, as if they were one project.
-      automation.capture_system_prompts:
-        label: Let patches replace parts of the system prompt
-        help: The patch editor then shows the prompt, and keeps an encrypted copy of each part that you replace.
 
   - title: Risk
     open: true
@@ -212,6 +209,10 @@ sections:
         label: Records kept for each message
         help: Later steps are counted but not kept.
         unit: steps
+      automation.capture_system_prompts:
+        label: Let patches replace parts of the system prompt
+        help: The patch editor then shows the prompt, and keeps an encrypted copy of each part that you replace.
+          No mode turns this on.
 
   - title: General
     fields:
