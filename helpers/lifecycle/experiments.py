@@ -12,6 +12,7 @@ from ..trials.assignment import commitment
 from ..trials.budget import PastTrial, trial_alpha
 from ..trials.plan import ALPHA, Purpose, make_plan
 from ..trials.sequential import Verdict, verdict
+from ..trials.watch import start_watch
 from ..values import Value
 from .change import Asked, Change, Situation
 from .records import Activation, Approval, Conclusion, Proposal, Trial
@@ -189,7 +190,8 @@ def conclude(change: Change) -> Reason:
     """End an experiment on the evidence so far. This changes no profile: it only asks for the change."""
     db, pool, ref = change.db, change.pool, change.target
     trial = ledger.get(db, Trial, ref)
-    result = verdict(trial.plan, trials.tally(db, ref), expired=True)
+    tally = trials.tally(db, ref)
+    result = verdict(trial.plan, tally, expired=True)
     assert result
     reason = Reason.NO_HARM if result.promotes and trial.plan.no_harm else Reason[result.name]
     conclusion = _end(change, pool, ref, reason)
@@ -197,6 +199,8 @@ def conclude(change: Change) -> Reason:
         pools.fill(db, pool.ref, Slot.ACTIVATION, conclusion)
     elif trial.is_monitor and result.undoes:
         pools.fill(db, pool.ref, Slot.ROLLBACK, conclusion)
+    elif trial.plan.purpose is Purpose.ALARM:  # it has proved itself on today's traffic, so that is now usual
+        pools.set_watch(db, pool.ref, start_watch(trial.plan, tally))
     elif trial.proposal and result is Verdict.WOULD_PASS:
         pools.fill(db, pool.ref, Slot.CANDIDATE, trial.proposal)
     return reason
@@ -206,7 +210,7 @@ def stop(change: Change) -> Reason:
     """What a person stopped must not come back by itself."""
     pool = change.pool
     if change.by_person and ledger.get(change.db, Trial, change.target).is_monitor:
-        _watch_afresh(change.db, pool)
+        pools.set_watch(change.db, pool.ref, ledger.get(change.db, Activation, in_force(change)).watch)
     interrupt(change, pool, restage=not change.by_person)
     return Reason.TRIAL_STOPPED
 
@@ -266,11 +270,4 @@ def _end(change: Change, pool: Pool, trial: str, reason: Reason) -> str:
     conclusion = ledger.put(db, Conclusion(trial=trial, reason=reason, at=change.install.now), trial=trial)
     trials.conclude(db, trial, conclusion)
     pools.clear(db, pool.ref, Slot.EXPERIMENT)
-    if reason is Reason.RETAINED:
-        _watch_afresh(db, pool)
     return conclusion
-
-
-def _watch_afresh(db: Database, pool: Pool) -> None:
-    assert pool.activation
-    pools.set_watch(db, pool.ref, ledger.get(db, Activation, pool.activation).watch)
