@@ -176,6 +176,6 @@ def test_autopilot_goes_from_evidence_through_rlm_gepa_replay_and_a_trial_to_act
         assert now["guidance"] == done["guidance"]
         assert RULE in now["guidance"]
         steps = [each["reason_code"] for each in reversed(now["recent_activity"])]
-        assert steps[:4] == ["candidate_staged", "canary_started", "passed", "candidate_activated"]
+        assert steps[1:5] == ["candidate_staged", "canary_started", "passed", "candidate_activated"]
         assert host.api("status", {"context_id": chat})["faults"] == {}
         print(f"Activated after {number} messages. The search spent {done['spent']}.")

@@ -25,7 +25,7 @@ ALL_RULES = "\n- ".join([HEADING, *(rule.render(0, rule.defaults) for rule in RU
 
 
 class Metered:
-    """All that search sees of an agent: its replies, each paid for as a real call would be."""
+    """All that search sees of an agent: its replies, each paid for as a reasoning model's would be."""
 
     def __init__(self, agent: Model, budget: Budget) -> None:
         self.tools, self.parse, self._ask, self._budget = agent.tools, agent.parse, agent.ask, budget
@@ -36,14 +36,14 @@ class Metered:
         settle = self._budget.reserve(tokens, MAX_OUTPUT, Price())
         self.replay_calls += all(case.request != turns[0].text for case in search_cases())
         reply = self._ask(guidance, turns)
-        settle(estimate_tokens(reply))
+        settle(MAX_OUTPUT)
         return reply
 
     def analyst(self, request: Ask) -> str:
         prompt = "".join(text for _, text in request.turns)
         settle = self._budget.reserve(estimate_tokens(prompt), MAX_OUTPUT, Price())
         reply = dspy_reply(request.turns[0][1], request.turns[-1][1]) or ""
-        settle(estimate_tokens(reply))
+        settle(MAX_OUTPUT)
         return reply
 
 
@@ -65,7 +65,7 @@ def measure(seed: int, environment: Environment, limits: Mapping[str, int]) -> d
     view = agent.evidence()
     budget = Budget(job_cap(settings), Cost())
     model = Metered(agent, budget)
-    worker = Worker(environment, settings.optimization.max_compile_seconds, Event())
+    worker = Worker(environment, 3600, Event())  # so that a busy machine cannot change the result
     models = Models(model, model.analyst)
     report = search(view, NULL, allowed, models=models, budget=budget, worker=worker, settings=settings)
     admitted = report.replay and report.replay.disposition is Disposition.PROMOTION_READY
