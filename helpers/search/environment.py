@@ -1,6 +1,5 @@
 """The worker's own Python environment: built once from the hash-locked pins, offline from then on."""
 
-import fcntl
 import os
 import re
 import shutil
@@ -14,6 +13,9 @@ from typing import Literal
 
 from ..values import Value, digest
 from .processes import TICK, Group
+
+if SUPPORTED := sys.platform != "win32":  # it needs file locks and process groups
+    import fcntl
 
 PLUGIN = Path(__file__).resolve().parents[2]
 LOCK = PLUGIN / "requirements-gepa.lock"
@@ -35,7 +37,7 @@ class Step(StrEnum):
 
 
 class Status(Value):
-    state: Literal["missing", "building", "interrupted", "failed", "ready"]
+    state: Literal["missing", "building", "interrupted", "failed", "ready", "unsupported"]
     step: Step | None = None  # under way, or where the build ended
 
     @property
@@ -96,7 +98,7 @@ class Environment:
 
         A second builder waits for the first. A ready environment is kept, unless `again` is set.
         """
-        if not self._writable():
+        if not (SUPPORTED and self._writable()):
             return self.status()
         self.home.mkdir(parents=True, exist_ok=True)
         while not cancel.is_set():

@@ -75,3 +75,9 @@ def test_a_failed_build_names_its_step_and_removal_spares_the_neighbours(tmp_pat
 def test_a_folder_that_cannot_be_made_is_the_failing_step(tmp_path):
     (tmp_path / "file").touch()
     assert Environment(tmp_path / "file").build(Event()) == Status(state="failed", step=Step.FOLDER)
+
+
+def test_nothing_is_built_where_there_are_no_process_groups(tmp_path, monkeypatch):
+    monkeypatch.setattr(environment, "SUPPORTED", False)
+    assert Environment(tmp_path).build(Event()) == Status(state="unsupported")
+    assert not any(tmp_path.iterdir())

@@ -70,6 +70,35 @@ def test_without_a_worker_the_heuristic_is_replayed_and_every_call_is_paid_for(s
     assert host.api("status", {"context_id": chat})["faults"] == {}
 
 
+def test_a_listed_price_counts_against_the_dollar_cap():
+    with Host(StandIn(), settings=settings(optimization={"max_cost_usd": 2.5})) as host:
+        host.run("__import__('litellm').model_cost['scripted'] = {'output_cost_per_token': 0.001}")
+        failed = job(host, gather_evidence(host), "failed")
+        assert (failed["reason_code"], failed["disposition"]) == ("job_budget_spent", "review_only")
+        assert 2.5 - 2.048 < failed["spent"]["dollars"] <= 2.5
+        assert failed["spent"]["calls"] == len(search_calls(host)) > 1
+
+
+def test_the_analysis_model_is_chosen_in_the_manuals_order(reviewing):
+    chosen = reviewing.run("""
+        import os
+        from usr.plugins.dspy_rlm.helpers.host.metered import analyst_name
+        from usr.plugins.dspy_rlm.helpers.settings import parse
+        saved, names = {}, []
+        for add in (
+            lambda: None,
+            lambda: os.environ.update(DSPY_MODEL="p/d"),
+            lambda: os.environ.update(DSPY_RLM_MODEL="p/c"),
+            lambda: saved.update(evaluator={"preferred_dspy_model": "p/b"}, rlm={"model_ref": " "}),
+            lambda: saved.update(rlm={"model_ref": "p/a"}),
+        ):
+            add()
+            names.append(analyst_name(parse(saved)))
+        names
+    """)
+    assert chosen == ["", "p/d", "p/c", "p/b", "p/a"]
+
+
 def test_a_killed_host_leaves_its_reservation_spent_and_the_job_is_taken_up_again(reviewing):
     on_search(reviewing, lambda reply: slow(reply, 60))
     chat = gather_evidence(reviewing)
