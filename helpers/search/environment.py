@@ -80,6 +80,8 @@ class Environment:
 
     def status(self, *, same_python: bool = True) -> Status:
         """Reads the marker and changes nothing. Only the host's Python can tell that a build is outdated."""
+        if not SUPPORTED:
+            return Status(state="unsupported")
         try:
             with self._locked(fcntl.LOCK_SH) as idle:
                 marker = Marker.model_validate_json(self._marker.read_bytes())
