@@ -170,6 +170,8 @@ class Reason(StrEnum):
     FIXTURE_REVIEWED = "fixture_reviewed", "Drafted tasks were reviewed."
     FIXTURE_ADMITTED = "fixture_admitted", "Tasks were admitted, so replay and training use them."
     FIXTURE_WITHDRAWN = "fixture_withdrawn", "Tasks were withdrawn, and their content was erased."
+    TRAINING_ENQUEUED = "training_enqueued", "Training was queued.", 202
+    PATCH_INERT = "patch_inert", "A component that the patch replaces has changed, so it does nothing.", 409
     PATCH_READY = "patch_ready", "A patch has been scored, and waits for you to read it."
     PATCH_APPROVED = "patch_approved", "A patch was approved. It still has to pass a trial."
     PATCH_DISCARDED = "patch_discarded", "A patch was discarded."

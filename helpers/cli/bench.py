@@ -64,7 +64,7 @@ def bench(arguments: Namespace) -> dict[str, object]:
     tasks = [each for each in placed(read_file(arguments.file)) if arguments.split in (None, each[0].split)]
     if not tasks:
         raise Refusal(Reason.TASKS_INVALID, f"No task is in {arguments.split}.")
-    guidance = joined(rules_of(arguments).guidance, patch_text(arguments))
+    guidance = joined(patch_text(arguments), rules_of(arguments).guidance)
     earlier = [_find(arguments, arguments.baseline)] if arguments.baseline else _recorded(arguments)
     tested: Tested = arguments.connect(arguments)
     verdicts = {}

@@ -31,7 +31,7 @@ class Replacement(Value):
 
 
 class Patch(Value):
-    text: Visible = ""  # added at the end of the system prompt
+    text: Visible = ""  # added at the end of the system prompt, before the rules
     replacements: tuple[Replacement, ...] = Field(default=(), max_length=8)
 
     def apply(self, system_prompt: list[str]) -> bool:
@@ -47,6 +47,6 @@ class Patch(Value):
         return True
 
 
-def joined(guidance: str, patch: str) -> str:
+def joined(patch: str, guidance: str) -> str:
     """Both slots as one text, the way that the host joins the parts of its prompt."""
-    return "\n\n".join(filter(None, (guidance, patch)))
+    return "\n\n".join(filter(None, (patch, guidance)))

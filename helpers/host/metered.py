@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
+from copy import copy
 from threading import Event
 
 import litellm
@@ -15,6 +16,7 @@ from ..search.budget import Budget, Price
 from ..search.protocol import Ask
 from ..search.supervisor import Cancelled
 from ..settings import Settings
+from ..tasks.scoring import Tested
 from .replay import HostModel, Request
 
 YIELD_SECONDS = 120  # the longest that one call waits, so that an install that is never idle still learns
@@ -58,3 +60,11 @@ class Metered:
         plain = listed and not listed.get("supports_reasoning")
         settle(tokens.approximate_tokens(reply) if plain else request.max_output_tokens)
         return reply
+
+
+def tested(host: HostModel, budget: Budget, settings: Settings, cancel: Event, system: list[str]) -> Tested:
+    """The same models for scoring tasks, under these parts of a system prompt."""
+    host = copy(host)
+    host.system = system
+    model = Metered(host, budget, settings, cancel)
+    return host.tested(model, lambda turns: model.analyst(Ask(turns=turns)), analyst_name(settings))

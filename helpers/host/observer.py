@@ -75,11 +75,11 @@ class Observer:
             watched.lane.asked_model()
         if watched and (served := watched.lane.run.served).guided:
             mark_guided(agent)
-            if served.guidance:
-                system_prompt.append(served.guidance)
             # A subordinate has a prompt of its own, so only the top agent's shows that the host has changed.
             if served.patch and not served.patch(system_prompt) and watched.lane.depth == 0:
                 self._service.faults["patch_inert"] += 1
+            if served.guidance:
+                system_prompt.append(served.guidance)
 
     def model_replied(self, agent: Any, call_data: Mapping[str, Any], response: str, **kwargs: Any) -> None:
         watched = self._agents.get(agent)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, suppress
+from functools import partial
 from pathlib import Path
 from threading import Event, Lock, Thread
 
@@ -10,9 +11,9 @@ from agent import AgentContext
 from helpers import files, runtime
 
 from ..evidence.facts import Names
-from ..lifecycle import attempts
+from ..lifecycle import attempts, training
 from ..lifecycle.attempts import Attempt
-from ..lifecycle.change import Install
+from ..lifecycle.change import Install, Situation
 from ..reasons import Reason
 from ..replay.model import Outage
 from ..search.environment import Environment
@@ -24,7 +25,7 @@ from ..store import jobs
 from ..store.database import open_writer, writing
 from ..store.jobs import Job, JobState
 from .chats import project_of
-from .metered import Metered
+from .metered import Metered, tested
 from .replay import HostModel
 
 Guard = Callable[[str], AbstractContextManager[None]]
@@ -146,17 +147,28 @@ class Searches:
                 return Report(reason=Reason.NO_CHAT_ON_MODEL)
             with closing(open_writer(install.state)) as db:
                 budget = attempts.budget_of(db, attempt.job, settings, self._clock)
+                here = Situation(db, install.state, settings, install.now)
+                worker = Worker(worker_environment(), settings.optimization.max_compile_seconds, cancel)
+                if attempt.job.training:
+                    bench = training.Bench(
+                        host.system, partial(tested, host, budget, settings, cancel), worker
+                    )
+                    return training.run(here, attempt, bench)
+                if attempt.incumbent.patch:
+                    attempt.incumbent.patch.apply(host.system)
                 model = Metered(host, budget, settings, cancel)
+                tasks = training.search_cases(here, attempt.pool.project)
                 if attempt.found:
-                    return replayed(attempt.found, attempt.incumbent, model, settings)
+                    return replayed(attempt.found, attempt.incumbent, model, settings, tasks)
                 return search(
                     attempt.view,
                     attempt.incumbent,
                     attempt.allowed,
                     models=Models(model, model.analyst),
                     budget=budget,
-                    worker=Worker(worker_environment(), settings.optimization.max_compile_seconds, cancel),
+                    worker=worker,
                     settings=settings,
+                    tasks=tasks,
                 )
 
         self._running[Task("search", work, self._guard)] = attempt

@@ -6,8 +6,20 @@ from typing import NamedTuple
 
 from ..authority.grants import Holder
 from ..reasons import Reason
+from ..store.jobs import Training
 from ..values import Value
-from . import bypass, calibration, experiments, feedback, fixtures, patches, profiles, rules, searching
+from . import (
+    bypass,
+    calibration,
+    experiments,
+    feedback,
+    fixtures,
+    patches,
+    profiles,
+    rules,
+    searching,
+    training,
+)
 from .change import Asked, Change
 
 PERSON, AUTOPILOT, STANDING, ENROLMENT = Holder
@@ -194,6 +206,13 @@ ACTIONS = {
     "fixture_admit": Action("Let replay and training use these tasks.", fixtures.admit, level=Level.PROJECT),
     "fixture_withdraw": Action(
         "Erase these tasks. Results that used them go stale.", fixtures.withdraw, level=Level.PROJECT
+    ),
+    "train": Action(
+        "Train or score a patch on the project's tasks. This calls your models, within the budget.",
+        training.enqueue,
+        aim=training.trainable,
+        options=Training,
+        adds_guidance=True,
     ),
     "patch_approve": Action(
         "Allow exactly this text to be tried on live messages.", patches.approve, adds_guidance=True

@@ -15,7 +15,7 @@ from ..search.heuristic import Allowed
 from ..search.report import Report
 from ..search.supervisor import Cancelled
 from ..settings import Mode, Settings
-from ..store import evidence, facts, jobs, ledger, pools, spending
+from ..store import evidence, facts, fixtures, jobs, ledger, pools, spending
 from ..store.database import Database, writing
 from ..store.jobs import Job, JobState
 from ..store.ledger import Event
@@ -45,7 +45,7 @@ def is_wanted(install: Situation, job: Job) -> bool:
     """A search never displaces a proposal that came first, such as a person's own."""
     pool = pools.find_pool(install.db, job.pool)
     searching = install.settings.mode is not Mode.OBSERVE and not install.is_bypassed(job.project)
-    free = Slot.CANDIDATE not in pools.slots(install.db, job.pool)
+    free = bool(job.training) or Slot.CANDIDATE not in pools.slots(install.db, job.pool)
     return searching and free and pool is not None and pool.profile == job.incumbent
 
 
@@ -111,7 +111,12 @@ def finish(install: Install, job: Job, report: Report, requalifies: str | None =
         )
         return
     reason = report.reason or _publish(install, job, report, requalifies)
-    failed = report.reason not in (None, Reason.NOTHING_TO_PROPOSE)
+    failed = report.reason not in (
+        None,
+        Reason.NOTHING_TO_PROPOSE,
+        Reason.PATCH_READY,
+        Reason.TRAINING_NO_GAIN,
+    )
     jobs.move(db, job.ref, JobState.FAILED if failed else JobState.DONE, now, reason, ref)
     about = pools.slots(db, job.pool)[Slot.CANDIDATE] if reason is Reason.CANDIDATE_STAGED else ref
     ledger.add_event(db, Event(project=job.project, reason=reason, about=about, at=now))
@@ -133,10 +138,13 @@ def _publish(install: Install, job: Job, report: Report, requalifies: str | None
         return (
             Reason.REPLAY_REJECTED if replay.disposition is Disposition.REJECTED else Reason.MISSING_BASELINE
         )
+    if fixtures.any_withdrawn(db, candidate.fixtures):
+        return Reason.EVIDENCE_STALE
+    profile = candidate.profile.keeping_patch_of(ledger.get(db, Profile, pool.profile))
     proposal = Proposal(
         pool=pool.ref,
         incumbent=pool.profile,
-        candidate=candidate,
+        candidate=candidate.model_copy(update={"profile": profile}),
         report=ledger.ref_of(report),
         requalifies=requalifies,
         at=install.now,

@@ -8,8 +8,9 @@ from typing import Literal
 
 from ..privacy.vault import Vault, open_vault
 from ..reasons import Reason, Refusal
-from ..store import fixtures, ledger, pools
+from ..store import fixtures, jobs, ledger, pools
 from ..store.fixtures import Fixture, Stage
+from ..store.jobs import JobState
 from ..store.state import State
 from ..tasks.files import TaskFile
 from ..tasks.splits import place
@@ -124,6 +125,8 @@ def _erase(change: Change, chosen: Sequence[Fixture]) -> None:
         vault.erase([fixture.ref for fixture in chosen] + [derived(project)] * used)
     fixtures.move(db, chosen, Stage.WITHDRAWN)
     for pool in pools.pools_of(db, project):
+        if used and (job := jobs.open_job(db, pool.ref)) and job.training:
+            jobs.move(db, job.ref, JobState.CANCELLED, change.install.now, Reason.EVIDENCE_STALE)
         running = running_trial(db, pool.ref)
         proposal = running[1].proposal if running else None
         if proposal and fixtures.any_withdrawn(db, ledger.get(db, Proposal, proposal).candidate.fixtures):

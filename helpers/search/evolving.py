@@ -7,7 +7,7 @@ from ..evidence.summary import SafeView
 from ..guidance.catalogue import RULES
 from ..guidance.profile import Choice, InvalidProfile, Profile, compose
 from ..reasons import Reason, Refusal
-from ..replay.case import Case
+from ..replay.case import Case, Partition
 from ..replay.comparison import sample
 from ..replay.drills import bearing_on, search_cases
 from ..replay.model import Model, Outage
@@ -26,14 +26,18 @@ NOT_ALLOWED = Played(False, None, "This combination of rules is not allowed.", 0
 
 
 class Evolving:
-    def __init__(self, incumbent: Profile, allowed: Allowed, model: Model, max_plays: int) -> None:
+    def __init__(
+        self, incumbent: Profile, allowed: Allowed, model: Model, max_plays: int, tasks: Sequence[Case] = ()
+    ) -> None:
         self.plays = 0
+        self.played: set[str] = set()
         self.notes: list[Reason] = []
         self._incumbent, self._allowed, self._model, self._max_plays = incumbent, allowed, model, max_plays
         self._depth = max(2, max_plays // 12)  # the failed drills that a rule has to fix
         self._findings: dict[str, Finding] = {}  # these two are by part
         self._menus: dict[str, dict[str, Choice]] = {}
-        self._cases = {case.id: case for case in search_cases() if case.suits(model.tools)}
+        seen = [case for case in tasks if case.partition in (Partition.TRAINING, Partition.TUNING)]
+        self._cases = {case.id: case for case in (*search_cases(), *seen) if case.suits(model.tools)}
 
     def run(
         self, findings: Sequence[Finding], view: SafeView, worker: Worker, reflect: Callable[[Ask], str]
@@ -64,6 +68,7 @@ class Evolving:
         causes = [each for each in major if not each.follows_a_mistake] or major
         drills = {each: self._drills(each, view) for each in causes[:MAX_PARTS]}
         played = self._probe(drills)
+        self.played = set(played)
         parts = {}
         for name, finding in ((str(number), each) for number, each in enumerate(drills)):
             if failed := self._failed(finding, played):

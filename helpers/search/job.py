@@ -1,12 +1,14 @@
 """One search, from evidence to a replayed candidate. An engine that cannot run or gain says so in a note."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from ..evidence.summary import SafeView
 from ..guidance.profile import Profile
 from ..reasons import Reason, Refusal
+from ..replay.case import Case, Partition
 from ..replay.comparison import compare
+from ..replay.drills import drills
 from ..replay.model import Model, Outage
 from ..settings import Settings
 from .budget import Budget, Spent
@@ -37,6 +39,7 @@ def search(
     budget: Budget,
     worker: Worker,
     settings: Settings,
+    tasks: Sequence[Case] = (),
 ) -> Report:
     """Without a recurring mistake and an allowed rule for it, no model is called."""
     candidate = propose(view, incumbent, allowed)
@@ -44,7 +47,7 @@ def search(
         return Report(reason=Reason.NOTHING_TO_PROPOSE)
     limits = settings.optimization
     notes: list[Reason] = []
-    evolving = Evolving(incumbent, allowed, models.chat, limits.max_metric_calls)
+    evolving = Evolving(incumbent, allowed, models.chat, limits.max_metric_calls, tasks)
     with budget.keeping(calls=REPLAY_CALLS_PER_SAMPLE * limits.replay_audit_sample_size):
         analysis, findings = _analyse(view, models, worker, settings, notes)
         informed = first_allowed(findings, incumbent, allowed, analysis)
@@ -66,11 +69,21 @@ def search(
         plays=evolving.plays,
         notes=tuple(dict.fromkeys([*notes, *evolving.notes])),
     )
-    return replayed(report, incumbent, models.chat, settings)
+    return replayed(report, incumbent, models.chat, settings, tasks, evolving.played)
 
 
-def replayed(report: Report, incumbent: Profile, model: Model, settings: Settings) -> Report:
-    """The report with its candidate's replay, or with the reason why that could not finish."""
+def replayed(
+    report: Report,
+    incumbent: Profile,
+    model: Model,
+    settings: Settings,
+    tasks: Sequence[Case] = (),
+    played: Collection[str] = (),
+) -> Report:
+    """The report with its candidate's replay, or with the reason why that could not finish.
+
+    People's `tasks` join the drills. `played` names the cases that the search has used.
+    """
     assert report.candidate
     try:
         replay = compare(
@@ -80,12 +93,15 @@ def replayed(report: Report, incumbent: Profile, model: Model, settings: Setting
             model,
             sample_size=settings.optimization.replay_audit_sample_size,
             tolerance=settings.optimization.replay_tolerable_regression,
+            cases=(*drills(Partition.HOLDOUT), *drills(Partition.CONTROL), *tasks),
         )
     except Spent as spent:
         return report.model_copy(update={"reason": spent.reason})
     except Outage:
         return report.model_copy(update={"reason": Reason.MODEL_OUTAGE})
-    return report.model_copy(update={"replay": replay})
+    used = tuple(task.id for task in tasks if task.id in played or task.id in replay.cases)
+    candidate = report.candidate.model_copy(update={"fixtures": used})
+    return report.model_copy(update={"replay": replay, "candidate": candidate})
 
 
 def _analyse(

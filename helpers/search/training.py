@@ -20,7 +20,6 @@ from .protocol import Answer, Ask, Evolved, Request, Train
 from .supervisor import Worker
 
 MAX_LANE = 100
-PLAYS, FEWEST_PLAYS = 80, 30  # the fewest that allow one round
 SHOWN = 1500  # characters of a task or of its feedback, for reflection
 V = TypeVar("V", bound=Value)
 
@@ -45,6 +44,7 @@ class Trainer:
     tested: Tested
     memory: Memory
     progress: Callable[[int, int], None] = _unreported  # before each play; it may raise, to stop the run
+    baseline: Tested | None = None  # for the incumbent, if it has other components in its system prompt
 
     def __post_init__(self) -> None:
         self.used: set[str] = set()
@@ -83,7 +83,7 @@ class Trainer:
             text, case = request.texts.get("patch", ""), train.get(request.case) or val.get(request.case)
             if case is None or not is_allowed(text, seed, max_chars):
                 raise Refusal(Reason.WORKER_FAILED)
-            got = self._attempt(case, text)
+            got = self._attempt(case, text, self.tested)
             lesson = (
                 f"Task: {case.request[:SHOWN]}\nIts answer: {got.reply}\nFeedback: {got.feedback[:SHOWN]}"
             )
@@ -99,20 +99,22 @@ class Trainer:
         return text
 
     def lane(self, split: Split, text: str) -> Lane:
-        old = self.incumbent.patch_text
-        return Lane.of({c.id: (self._attempt(c, old), self._attempt(c, text)) for c in self.lanes[split]})
+        old = self.incumbent.patch_text, self.baseline or self.tested
+        return Lane.of(
+            {c.id: (self._attempt(c, *old), self._attempt(c, text, self.tested)) for c in self.lanes[split]}
+        )
 
     def _pick(self, cases: Sequence[Case], partition: Partition, size: int) -> list[Case]:
         fit = (case for case in cases if case.partition is partition and case.suits(self.tested.model.tools))
         return sample(fit, size, seed="")
 
-    def _attempt(self, case: Case, text: str) -> Attempt:
+    def _attempt(self, case: Case, text: str, tested: Tested) -> Attempt:
         self.progress(min(self._done, self._most), self._most)
         self._done += 1
         self.used.add(case.id)
-        guidance = joined(self.incumbent.guidance, text)
-        key = self.tested.key(case.canonical(), guidance)
-        return self.memory(Attempt, key, case.id, lambda: self.tested.attempt(case, guidance))
+        guidance = joined(text, self.incumbent.guidance)
+        key = tested.key(case.canonical(), guidance)
+        return self.memory(Attempt, key, case.id, lambda: tested.attempt(case, guidance))
 
     def _reflect(self, ask: Ask) -> str:
         key = self.tested.key(ask.canonical())

@@ -73,3 +73,8 @@ def use_test_split(db: Database, project: str, patch: str) -> int:
 
 def test_uses(db: Database, project: str) -> int:
     return scalar(db, "SELECT count(*) FROM test_uses WHERE project = ?", project)
+
+
+def admitted_splits(db: Database, project: str) -> set[str]:
+    sql = "SELECT DISTINCT split FROM fixtures WHERE project = ? AND stage = 'admitted'"
+    return {split for (split,) in db.execute(sql, (project,))}

@@ -2,9 +2,12 @@
 
 import secrets
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
 
 from ..reasons import Reason
+from ..tasks.edits import FEWEST_PLAYS, PLAYS
 from ..values import Ref, Value
 from . import ledger
 from .database import Database
@@ -41,12 +44,19 @@ class Job(NamedTuple):
     due_at: float
     reason: str | None
     report: str | None
+    training: str | None = None  # its record, if it trains a patch rather than searches for rules
 
 
-def add(db: Database, pool: Pool, now: float) -> None:
+class Training(Value):
+    plays: Literal[0] | Annotated[int, Field(ge=FEWEST_PLAYS, le=10_000)] = PLAYS  # 0 only scores the seed
+    seed: Ref | None = None  # a draft to start from, in place of the active patch
+
+
+def add(db: Database, pool: Pool, now: float, training: Training | None = None) -> None:
     ref = ledger.put(db, Search(pool=pool.ref, nonce=secrets.token_hex(16), at=now), incumbent=pool.profile)
     job = Job(ref, pool.project, pool.ref, pool.profile, JobState.QUEUED, 0, now, now, None, None)
-    db.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", job)
+    job = job._replace(training=ledger.put(db, training) if training else None)
+    db.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", job)
 
 
 def open_jobs(db: Database) -> list[Job]:
@@ -72,6 +82,16 @@ def lease(db: Database, job: Job, until: float) -> Job:
 
 def is_held(db: Database, job: Job) -> bool:
     return bool(db.execute(f"SELECT 1 FROM jobs WHERE {_HELD}", (job.ref, job.attempt)).fetchone())
+
+
+def set_progress(db: Database, job: Job, share: float) -> bool:
+    """False if the attempt has lost its job."""
+    sql = f"INSERT OR REPLACE INTO job_progress SELECT ref, ? FROM jobs WHERE {_HELD}"
+    return bool(db.execute(sql, (share, job.ref, job.attempt)).rowcount)
+
+
+def progress(db: Database, job: Job) -> float:
+    return float(db.execute("SELECT total(share) FROM job_progress WHERE job = ?", (job.ref,)).fetchone()[0])
 
 
 def renew(db: Database, job: Job, until: float) -> None:

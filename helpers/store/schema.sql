@@ -116,7 +116,7 @@ CREATE TABLE fixtures (
     at REAL NOT NULL,
     was_admitted INTEGER NOT NULL
 );
-CREATE INDEX fixtures_by_project ON fixtures (project);
+CREATE INDEX fixtures_by_project ON fixtures (project, stage, split);
 CREATE TABLE fixture_ties (
     fixture TEXT REFERENCES fixtures ON DELETE CASCADE, tie TEXT, PRIMARY KEY (fixture, tie)
 ) WITHOUT ROWID;
@@ -185,8 +185,10 @@ CREATE TABLE jobs (
     queued_at REAL NOT NULL,
     due_at REAL NOT NULL,  -- queued: when it may start; running: when its lease ends; else when it ended
     reason TEXT,
-    report TEXT REFERENCES records
+    report TEXT REFERENCES records,
+    training TEXT REFERENCES records
 );
+CREATE TABLE job_progress (job TEXT PRIMARY KEY REFERENCES jobs, share REAL NOT NULL) WITHOUT ROWID;
 CREATE INDEX jobs_by_project ON jobs (project);
 CREATE UNIQUE INDEX one_open_job ON jobs (pool) WHERE state IN ('queued', 'running');
 -- One row for each model call, written before the call at the most that it can cost.

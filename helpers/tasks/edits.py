@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ..guidance.patch import is_hidden
 
+PLAYS, FEWEST_PLAYS = 80, 30  # of tasks, in one training; with fewer, not one step would fit
 MAX_EDITS = 3
 MAX_LINE = 300
 KEEP, END_KEEP = "<!-- keep -->", "<!-- /keep -->"

@@ -1,7 +1,6 @@
 """Tasks and patches for the dashboard. Only `fixture_counts` is free of content."""
 
 from collections import Counter, defaultdict
-from difflib import SequenceMatcher
 
 from pydantic import BaseModel, Field
 
@@ -10,8 +9,11 @@ from ..guidance.profile import Profile
 from ..lifecycle import patches
 from ..lifecycle.fixtures import admitted, contents
 from ..privacy.vault import open_vault
-from ..store import fixtures, ledger
+from ..reasons import Reason
+from ..store import fixtures, jobs, ledger
 from ..store.fixtures import Fixture, Stage
+from ..store.jobs import Training
+from ..tasks.edits import PLAYS
 from ..tasks.leaks import quoted
 from ..tasks.task import Split
 from ..values import Ref
@@ -68,6 +70,8 @@ def overview(question: Question) -> Reply:
         return {
             "ok": True,
             "fixtures": fixture_counts(seen),
+            "training": _training(seen),
+            "plays": PLAYS,
             "active_patch": _active(seen).model_dump(),
             "max_chars": question.settings.prompt.max_injected_chars,
             "capture": question.settings.automation.capture_system_prompts,
@@ -101,13 +105,12 @@ def patch_review(question: Question, asked: OnePatch) -> Reply:
         active, patch, scores = _active(seen), draft.patch, draft.scores
         gates = patches.gates_of(seen.situation, seen.pool, scores) if scores else []
         obstacle = patches.obstacle(seen.situation, seen.pool, draft)
-    diffs = [_diff("End of the system prompt", active.text, patch.text)] + [
-        _diff("Replaced component", draft.replaced[each.component], each.text) for each in patch.replacements
-    ]
-    undone = {each.component for each in active.replacements} - draft.replaced.keys()
+    diffs = [("End of the system prompt", active.text, patch.text)]
     diffs += [
-        _diff("No longer replaced", each.text, "") for each in active.replacements if each.component in undone
+        ("Replaced component", draft.replaced[each.component], each.text) for each in patch.replacements
     ]
+    undone = (each for each in active.replacements if each.component not in draft.replaced)
+    diffs += [("No longer replaced", each.text, "") for each in undone]
     lost = [(split, ref) for split, lane in (scores.lanes if scores else {}).items() for ref in lane.lost]
     written = "\n".join([patch.text, *(each.text for each in patch.replacements)])
     return {
@@ -115,7 +118,6 @@ def patch_review(question: Question, asked: OnePatch) -> Reply:
         "patch": asked.patch,
         "trained": draft.trained,
         "text": patch.text,
-        "scorable": not patch.replacements,
         "diffs": diffs,
         "gates": [gate._asdict() for gate in gates],
         "test_use": scores.test_use if scores else 0,
@@ -135,11 +137,16 @@ def _active(seen: Look) -> Patch:
     return (seen.pool and ledger.get(seen.situation.db, Profile, seen.pool.profile).patch) or Patch()
 
 
-def _diff(title: str, before: str, after: str) -> Reply:
-    """Every line of both texts, each marked as kept, removed or added."""
-    old, new = before.splitlines(), after.splitlines()
-    lines: list[tuple[str, str]] = []
-    for change, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
-        lines += [("kept" if change == "equal" else "removed", line) for line in old[a:b]]
-        lines += [("added", line) for line in new[c:d] if change != "equal"]
-    return {"title": title, "lines": lines}
+def _training(seen: Look) -> Reply | None:
+    """The latest training job. To resume one, train again with its `options`."""
+    db, pool = seen.situation.db, seen.pool
+    for job in jobs.recent(db, seen.project, LISTED):
+        if job.training and pool and job.pool == pool.ref:
+            return {
+                "state": job.state,
+                "progress": jobs.progress(db, job),
+                "options": ledger.get(db, Training, job.training).model_dump(),
+                "reason_code": job.reason,
+                "message": job.reason and Reason(job.reason).sentence,  # type: ignore[call-arg]
+            }
+    return None
