@@ -1,14 +1,17 @@
 from contextlib import ExitStack
+from threading import Event
 
 import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
 import checkout  # noqa: F401
+from environment import CACHE
 from rig.browser import find_chromium
 from rig.host import Host
 from rig.real import NOT_GIVEN, AgentZero
 from rig.standin.launch import StandIn
+from usr.plugins.dspy_rlm.helpers.search.environment import Environment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -52,3 +55,10 @@ def browser():
         path = find_chromium(playwright) or pytest.skip("no Chromium: install it, or put it on the PATH")
         with playwright.chromium.launch(executable_path=path) as running:
             yield running
+
+
+@pytest.fixture(scope="session")
+def worker():
+    environment = Environment(CACHE)
+    assert environment.build(Event()).state == "ready", environment.log.read_text()
+    return environment

@@ -6,6 +6,7 @@ import * as labels from "./labels.js";
 import "./parts/chart.js";
 import "./parts/command.js";
 import { element } from "./parts/element.js";
+import "./tasks.js";
 import * as words from "./words.js";
 
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);

@@ -17,7 +17,7 @@ export const ENGINES = {
   heuristic: "Chosen from the counts of mistakes, with no model.",
   predict: "Chosen after one analysis call to a model.",
   rlm: "Chosen after an RLM analysis.",
-  gepa: "Chosen by GEPA on the drills.",
+  gepa: "Found by GEPA.",
   person: "Chosen by you.",
   imported: "Imported.",
 };
@@ -50,6 +50,13 @@ const ACTIONS = {
   calibration_approve: "Thresholds approved",
   calibration_withdraw: "Approval withdrawn",
   feedback_submit: "Thumbs",
+  fixture_draft: "Tasks drafted",
+  fixture_review: "Tasks reviewed",
+  fixture_admit: "Tasks admitted",
+  fixture_withdraw: "Tasks withdrawn",
+  train: "Training started",
+  patch_approve: "Patch approved",
+  patch_discard: "Patch discarded",
   evidence_erase: "Evidence erased",
 };
 export const action = (name) => ACTIONS[name] ?? phrase(name);
@@ -139,6 +146,7 @@ export function worker({ state, step }) {
 export function job({ state, reason_code }) {
   if (state === "queued" || state === "running") return { tone: "info", label: "Under way" };
   if (reason_code === "candidate_staged") return { tone: "good", label: "Proposed" };
+  if (reason_code === "patch_ready") return { tone: "good", label: "Patch ready" };
   if (reason_code === "replay_rejected") return { tone: "warn", label: "Rejected" };
   return state === "failed" ? { tone: "bad", label: "Failed" } : { tone: "plain", label: "No proposal" };
 }

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..authority.grants import Grant
-from ..reasons import Reason, Refusal
+from ..reasons import Refusal
 from ..store import ledger, pools
 from ..store.database import Database
 from ..store.ledger import Receipt
@@ -61,9 +61,9 @@ def _ancestry(db: Database) -> Iterator[str]:
         conclusion = ledger.get(db, Conclusion, activation.conclusion)
         trial = ledger.get(db, Trial, conclusion.trial)
         earlier = activation.predecessor and ledger.get(db, Activation, activation.predecessor)
-        tried = conclusion.reason, trial.pool, trial.treated, trial.control
+        tried = conclusion.passed, trial.pool, trial.treated, trial.control
         if tried == (
-            Reason.PASSED,
+            True,
             activation.pool,
             activation.profile,
             earlier.profile if earlier else NULL_REF,

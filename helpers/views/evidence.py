@@ -10,12 +10,14 @@ from ..store import figures
 from ..store.figures import Steps
 from . import counts
 from .question import Look, Query, Question, Reply
+from .tasks import fixture_counts
 
 
 def evidence_fixtures(question: Question, seen: Look, query: Query) -> Reply:
     return {
         "project": _tables(counts.project_steps(seen)) | {"days": counts.DAYS},
         "chat": _tables(figures.chat_steps(seen.situation.db, seen.chat)) | {"latest": figures.LATEST},
+        "fixtures": fixture_counts(seen),
         "drills": _drills(),
     }
 
