@@ -1,4 +1,5 @@
 import re
+import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -81,3 +82,29 @@ def test_nothing_is_built_where_there_are_no_process_groups(tmp_path, monkeypatc
     monkeypatch.setattr(environment, "SUPPORTED", False)
     assert Environment(tmp_path).build(Event()) == Status(state="unsupported")
     assert not any(tmp_path.iterdir())
+
+
+def test_the_sandbox_reaches_no_file_or_socket_and_survives_a_large_allocation(worker, tmp_path):
+    (secret := tmp_path / "secret.txt").write_text("mine")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        attempts = [
+            f"print(open({str(secret)!r}).read())",
+            f"import js; print(js.Deno.readTextFileSync({str(secret)!r}))",
+            f"import js; await js.fetch('http://127.0.0.1:{listener.getsockname()[1]}')",
+            "bytearray(600 << 20)",
+            "print(6 * 7)",
+        ]
+        said = run(
+            worker,
+            f"""
+from helpers.worker.sandbox import interpreter
+with interpreter() as sandbox:
+    for code in {attempts!r}:
+        try:
+            print(sandbox(code).strip())
+        except Exception as error:
+            print(repr(str(error)))
+""",
+        ).stdout.splitlines()
+    expected = ["FileNotFoundError", "Requires read access", "Requires net access", "MemoryError", "42"]
+    assert all(word in line for word, line in zip(expected, said, strict=True)), said
