@@ -1,6 +1,5 @@
 """Runs searches and the worker's set-up, each on a thread of its own. The service thread tends them."""
 
-import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, suppress
 from functools import partial
@@ -16,7 +15,7 @@ from ..lifecycle.attempts import Attempt
 from ..lifecycle.change import Install, Situation
 from ..reasons import Reason
 from ..replay.model import Outage
-from ..search.environment import Environment
+from ..search.environment import Environment, usual_folder
 from ..search.job import Models, replayed, search
 from ..search.report import Report
 from ..search.supervisor import Cancelled, Worker
@@ -34,9 +33,7 @@ CHATS_TRIED = 3
 
 
 def worker_environment() -> Environment:
-    """Not in the plugin's folder, where it would trip the host's watchdog and fill its backups."""
-    usual = "/opt/dspy-rlm-worker-venv" if runtime.is_dockerized() else files.get_abs_path("tmp")
-    return Environment(Path(os.environ.get("DSPY_RLM_WORKER_VENV") or usual))
+    return Environment(usual_folder(Path(files.get_abs_path("")), runtime.is_dockerized()))
 
 
 class Task(Thread):
