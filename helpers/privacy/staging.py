@@ -8,7 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from ..evidence.facts import UNASSIGNED, Names, Result
-from ..evidence.kinds import Kind
+from ..evidence.kinds import Blame, Kind
+from ..guidance.catalogue import RULES
 from ..search.candidate import Candidate, Engine
 from ..settings import TraceCapture
 from ..store import facts, ledger, offers
@@ -57,7 +58,9 @@ class Staging:
 
     def _take(self, db: Database, source: str, fate: ToolCall | Guidance | Disposition) -> Disposition:
         if isinstance(fate, Guidance):
-            candidate = Candidate(profile=fate.profile, targets=(), engine=Engine.IMPORTED)
+            aims = {kind for choice in fate.profile.rules for kind in RULES[choice.rule].targets}
+            targets = tuple(sorted(kind for kind in aims if kind.blame is Blame.MISTAKE))
+            candidate = Candidate(profile=fate.profile, targets=targets, engine=Engine.IMPORTED)
             project, chat = self._place(fate.chat)
             offers.add(db, project if fate.chat in self.projects else chat, ledger.put(db, candidate))
         elif isinstance(fate, ToolCall):

@@ -53,7 +53,7 @@ class Training(Value):
 
 
 def add(db: Database, pool: Pool, now: float, training: Training | None = None) -> None:
-    ref = ledger.put(db, Search(pool=pool.ref, nonce=secrets.token_hex(16), at=now), incumbent=pool.profile)
+    ref = ledger.put(db, Search(pool=pool.ref, nonce=secrets.token_hex(16), at=now))
     job = Job(ref, pool.project, pool.ref, pool.profile, JobState.QUEUED, 0, now, now, None, None)
     job = job._replace(training=ledger.put(db, training) if training else None)
     db.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", job)

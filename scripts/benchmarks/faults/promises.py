@@ -1,0 +1,67 @@
+"""The traffic that a fault meets, and what must be true after it and a restart."""
+
+import time
+from collections.abc import Callable
+
+from benchmarks.faults.forks import Fork, require, tell
+from benchmarks.faults.inside import ANSWER, STATE, Inside, cli, count
+
+COUNTED = "SELECT coalesce(sum(count), 0) FROM daily_messages"
+KEPT = "SELECT count(*) FROM messages WHERE ending NOT IN ('outage', 'lost')"
+SCORED = "SELECT count(*) FROM exposures WHERE scored"
+TALLIED = """SELECT coalesce(sum(
+    json_extract(tally, '$[0][0]') + json_extract(tally, '$[1][0]')), 0) FROM trials"""
+
+
+def chat(host: Inside, drift: bool = False) -> None:
+    tell("started", len(host.chats))
+    for run in host.round(drift):
+        require(run.exception() is None and run.result() == ANSWER, "a chat failed")
+        tell("answered", time.monotonic())
+
+
+def press(host: Inside, action: str) -> None:
+    tell("acknowledged", host.command("chat0", action)["receipt_ref"])
+
+
+def restart(
+    before: int, fork: Fork, then: Callable[[Inside], object] = bool, *, damaged: bool = False
+) -> float:
+    """Start again and check every promise. Returns the age, at the kill, of the oldest fact that was lost.
+
+    `before` is the number of messages that the store had counted when `fork` started.
+    """
+    answered, killed = fork.told["answered"], fork.told["killed"]
+
+    def work() -> None:
+        host = Inside()
+        host.service.catch_up()
+        require(STATE.damaged_stores() == damaged == host.status()["damaged_stores"], "set aside wrongly")
+        stored = count(COUNTED) - (0 if damaged else before)
+        require(stored <= sum(fork.told["started"]), "a message was counted twice")
+        if not damaged:
+            lost = answered[stored:]
+            require(stored >= 0 and (killed or not lost), f"{len(lost)} messages were lost with no kill")
+            tell("age", age := killed[0] - lost[0] if lost else 0)
+            require(age <= 1, f"a kill lost facts that were {age:.1f} s old")
+            for receipt in fork.told["acknowledged"]:
+                require(count("SELECT count(*) FROM receipts WHERE ref = ?", receipt), "a command was lost")
+        host.offset = 3600  # past the lease of a job that was killed
+        then(host)
+        host.settle()
+        _goes_on(host, expired=bool(fork.told["expired"]))
+
+    return float(max(Fork(work).wait().told["age"], default=0))
+
+
+def _goes_on(host: Inside, expired: bool) -> None:
+    before = count(COUNTED)
+    chat(host)
+    host.service.catch_up()
+    require((status := host.status())["plugin_state"] == "ready", f"not ready after a restart: {status}")
+    host.service.stop()
+    require(count(COUNTED) == before + len(host.chats), "new messages were not counted exactly once")
+    if not expired:
+        require(count(COUNTED) == count(KEPT), "the daily counts differ from the messages")
+        require(count(TALLIED) == count(SCORED), "a trial's tally differs from its exposures")
+    require((reply := cli("verify"))["ok"], f"verify failed: {reply.get('message')}")
