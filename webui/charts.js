@@ -5,7 +5,11 @@ import { count, number, percent, signed } from "./words.js";
 const DAY = 86400;
 const MARKS = { activate: ["Activated", "--si-good"], rollback: ["Rolled back", "--si-bad"], safety_bypass: ["Bypass", "--si-warn"] };
 const date = (at) => new Date(at * 1000).toLocaleDateString("en", { month: "short", day: "numeric", timeZone: "UTC" });
-const shown = (format) => (_, value, __, index) => (value === null ? "–" : format(value, index));
+// The legend gives the point under the cursor, or else the latest.
+const shown = (format) => (plot, _, series, hovered) => {
+  const index = hovered ?? plot.data[series].length - 1;
+  return format(plot.data[series][index], index);
+};
 
 function rule({ ctx }, stroke, from, to) {
   ctx.save();

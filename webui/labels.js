@@ -1,6 +1,6 @@
 /** Plain words for the codes that the projections hold. */
 
-import { count, forecast, phrase, signed } from "./words.js";
+import { count, forecast, percent, phrase, signed } from "./words.js";
 
 export const TABS = {
   overview: "Overview",
@@ -68,7 +68,7 @@ const STATES = {
   plugin_disabled: ["warn", "Turn it on in Agent Zero's plugin list, and in its settings under General.", ...SETTINGS],
   settings_invalid: ["bad", "Correct the field and save.", ...SETTINGS],
   consent_required: ["warn", "Until then the plugin only records.", ...SETTINGS],
-  observe_mode: ["plain", "Nothing is added to your prompts until you choose Review or Autopilot.", "Choose a mode", "settings"],
+  observe_mode: ["plain", "Nothing is added to your prompts, and no model is called.", "Choose a mode", "settings"],
   chat_has_no_project: ["warn", "Close this window and choose a project at the top of the chat."],
   activation_scope_missing: ["warn", "Turn on automatic set-up under General.", ...SETTINGS],
   safe_store_missing: ["plain", "Send a message in a chat that has a project."],
@@ -111,6 +111,14 @@ const ENDINGS = {
   no_longer_helps: ["warn", "No longer helps"],
   canary_stopped: ["plain", "Stopped"],
 };
+
+export const isCurrent = (card) => ["waiting", "running", "passed"].includes(card.stage);
+
+export function caption(purpose, { no_harm, alpha, cap }) {
+  const test = no_harm || purpose === "monitor" ? "This looks only for harm." : "To pass, the whole band has to be below it.";
+  const risk = `Each edge of the band has at most a ${percent(alpha, 1)} chance of ever being wrong, however often you look.`;
+  return `Below the dashed line is better. ${test} ${risk} A message counts for at most ${count(cap, "mistake")}.`;
+}
 
 export function status(card) {
   const [tone, label] = STAGES[card.stage] ?? ENDINGS[card.reason_code] ?? ["bad", "Made things worse"];
