@@ -29,5 +29,5 @@ export function forecast(next) {
   if (next.messages === null) return `${duration(next.days * 86400)} until ${goal}.`;
   const messages = `${next.until === "verdict" ? "About " : ""}${count(next.messages, "more message")} until ${goal}`;
   if (next.days === null) return `${messages}. Keep using Agent Zero as usual.`;
-  return `${messages}: ${next.days < 1 ? "under a day" : `about ${count(Math.round(next.days), "day")}`} at your recent pace.`;
+  return `${messages}, or ${next.days < 1 ? "under a day" : count(Math.round(next.days), "day")} at your recent pace.`;
 }

@@ -26,7 +26,7 @@ def candidates(question: Question, seen: Look, query: Query) -> Reply:
     cards = _cards(seen, pool, query.limit + 1) if pool else []
     active = ledger.get(db, Profile, pool.profile) if pool else Profile()
     return {
-        "active": _active(db, pool.activation, active) if pool and pool.activation else None,
+        "active": in_force(seen),
         "pinned": _wording(ledger.get(db, Profile, scope.profile)) if scope and scope.held else None,
         "candidates": cards[: query.limit],
         "more": len(cards) > query.limit,
@@ -41,7 +41,7 @@ def candidates(question: Question, seen: Look, query: Query) -> Reply:
 def _cards(seen: Look, pool: Pool, limit: int) -> list[Reply]:
     """What waits or runs comes first, and then the past from the newest."""
     db, slots = seen.situation.db, pools.slots(seen.situation.db, pool.ref)
-    in_force = [
+    upheld = [
         ledger.get(db, Activation, ref).trial
         for ref, _ in seen.situation.lineage(pool.project, pool.activation)
         if ref
@@ -57,7 +57,7 @@ def _cards(seen: Look, pool: Pool, limit: int) -> list[Reply]:
         elif conclusion == slots.get(Slot.ACTIVATION):
             stage = "passed"
         elif ledger.get(db, Conclusion, conclusion).passed:
-            stage = "active" if ref in in_force else "undone"
+            stage = "active" if ref in upheld else "undone"
         else:
             stage = "ended"
         cards.append(card | {"stage": stage})
@@ -66,8 +66,13 @@ def _cards(seen: Look, pool: Pool, limit: int) -> list[Reply]:
     return sorted(cards, key=lambda card: (card["stage"] not in current, -card["at"]))[:limit]
 
 
-def _active(db: Database, ref: str, profile: Profile) -> Reply:
-    activation = ledger.get(db, Activation, ref)
+def in_force(seen: Look) -> Reply | None:
+    """The pool's guidance, and what the trial that it passed last showed."""
+    if not (seen.pool and seen.pool.activation):
+        return None
+    db = seen.situation.db
+    activation = ledger.get(db, Activation, seen.pool.activation)
+    profile = ledger.get(db, Profile, activation.profile)
     trial = ledger.get(db, Trial, activation.trial)
     return _wording(profile) | {"at": activation.at, "effect": _result(db, activation.trial, trial)["effect"]}
 

@@ -21,6 +21,7 @@ def gates(question: Question, seen: Look) -> Reply:
         "mode": ("Review or Autopilot is on", settings.mode is not Mode.OBSERVE),
         "project": ("The chat is in scope", settings.learns_in(question.project)),
         "bypass": ("Safety Bypass is off", not situation.is_bypassed(seen.project)),
+        "free": ("No proposal, trial or check is open", not slots),
         "messages": ("Enough new messages", bool(pool and not messages_needed(db, settings, pool))),
         "cooldown": (
             "The pause between searches is over",

@@ -3,6 +3,7 @@
 from ..store import audit, evidence, facts, figures, ledger
 from ..store.ledger import Receipt
 from . import counts, searches, status
+from .candidates import in_force
 from .gates import gates
 from .question import Look, Query, Question, Reply
 
@@ -20,6 +21,7 @@ def overview(question: Question, seen: Look, query: Query) -> Reply:
         counts.totals(question, seen, steps)
         | gates(question, seen)
         | {
+            "active": in_force(seen),
             "days": [
                 {"day": day, "messages": messages, "with_mistakes": with_mistakes}
                 for day, messages, with_mistakes in figures.project_days(db, seen.project, first_day)
