@@ -56,7 +56,7 @@ class Person:
         self.toast(toast)
 
     def toast(self, text):
-        expect(self.page.locator(".toast-item", has_text=text).first).to_be_attached()
+        expect(self.page.locator(".toast-item", has_text=text).first).to_be_in_viewport()
 
     def sees(self, text):
         expect(self.dashboard.get_by_text(text).locator("visible=true").first).to_be_visible()

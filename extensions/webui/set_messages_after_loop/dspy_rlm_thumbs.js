@@ -27,7 +27,7 @@ function thumbs(chat, log_id) {
     const vote = votes.get(key);
     for (const button of buttons) {
       button.ariaPressed = button.value === vote;
-      button.style.color = button.value === vote ? "var(--color-highlight)" : "";
+      button.classList.toggle("success", button.value === vote);
       button.style.display = vote && button.value !== vote ? "none" : "";
     }
   }
