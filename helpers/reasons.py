@@ -42,8 +42,13 @@ class Reason(StrEnum):
     EXACT_REPLAY = "exact_replay", "This command had been carried out already."
 
     # How a search went.
-    WORK_ENQUEUED = "work_enqueued", "A search for better guidance is queued."
+    WORK_ENQUEUED = "work_enqueued", "A search for better guidance is queued.", 202
     SEARCHING = "search_running", "A search for better guidance is running."
+    REPLAY_QUEUED = (
+        "replay_enqueued",
+        "Your proposal is queued for its replay, which comes before a trial.",
+        202,
+    )
     CANCELLED = "work_cancelled", "The search was cancelled."
     INTERRUPTED = "work_interrupted", "The search was interrupted by a restart, a pause or a fault."
     JOB_OPEN = "work_already_open", "A search is queued or running already.", 409

@@ -6,7 +6,7 @@ import sys
 import environment
 
 if __name__ == "__main__":
-    environment.require("cryptography", "pydantic", "pydantic_core", "yaml")
+    environment.require("cryptography", "pydantic", "pydantic_core", "yaml", "psutil")
     from usr.plugins.dspy_rlm.helpers.cli.main import main
 
     sys.exit(main(sys.argv[1:]))

@@ -11,6 +11,7 @@ from rig.browser import find_chromium
 from rig.host import Host
 from rig.real import NOT_GIVEN, AgentZero
 from rig.standin.launch import StandIn
+from rig.world import World
 from usr.plugins.dspy_rlm.helpers.search.environment import Environment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -62,3 +63,13 @@ def worker():
     environment = Environment(CACHE)
     assert environment.build(Event()).state == "ready", environment.log.read_text()
     return environment
+
+
+@pytest.fixture
+def world(tmp_path):
+    """An install in Review with no host, whose chats a1, a2 and b1 have each had a message."""
+    made = World(tmp_path)
+    for chat in ("a1", "a2", "b1"):
+        made.say(chat)
+    yield made
+    made.db.close()

@@ -77,7 +77,7 @@ ACTIONS = {
     "propose": Action(
         "Propose your own choice of rules for a trial.",
         rules.propose,
-        aim=rules.replaced_candidate,
+        aim=rules.replaced_work,
         stale=Reason.CANDIDATE_STALE,
         options=rules.OwnRules,
         adds_guidance=True,

@@ -11,6 +11,7 @@ from ..guidance.profile import Profile
 from ..reasons import Reason
 from ..replay.comparison import Disposition
 from ..search.budget import Budget, Cost, Settle, Spent, day_cap, job_cap
+from ..search.candidate import Engine
 from ..search.heuristic import Allowed
 from ..search.report import Report
 from ..search.supervisor import Cancelled
@@ -63,14 +64,13 @@ def claim(install: Install, job: Job) -> Attempt:
     pool = pools.find_pool(db, job.pool)
     assert pool
     allowed = allowed_in(db, install.settings, pool)
-    candidate, requalifies = from_elsewhere(db, pool, allowed) or (None, None)
+    # A person's proposal, or what an attempt had found, by a whole search, before an outage ended it.
+    given = ledger.get(db, Report, job.report) if job.report else Report()
+    own = given.candidate and given.candidate.engine is Engine.PERSON
+    candidate, requalifies = (not own and from_elsewhere(db, pool, allowed)) or (None, None)
     found = Report(candidate=candidate) if candidate else None
-    if (
-        job.report and not found
-    ):  # an outage ended the last attempt; keep its candidate if the search was whole
-        last = ledger.get(db, Report, job.report)
-        if last.candidate and Reason.MODEL_OUTAGE not in last.notes:
-            found = last.model_copy(update={"reason": None})
+    if not found and given.candidate and Reason.MODEL_OUTAGE not in given.notes:
+        found = given.model_copy(update={"reason": None})
     return Attempt(
         job=jobs.lease(db, job, lease_end(install)),
         pool=pool,

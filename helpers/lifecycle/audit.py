@@ -24,10 +24,9 @@ def findings(db: Database) -> Iterator[str]:
     for ref, kind, body in db.execute("SELECT ref, kind, body FROM records"):
         if digest(kind, body) != ref:
             yield f"Record {ref} does not match its digest."
-    for (ref,) in db.execute(
-        "SELECT ref FROM links JOIN records ON ref = source WHERE NOT instr(body, target)"
-    ):
-        yield f"Record {ref} has a link that it does not name."
+    named = "CASE WHEN json_valid(body) THEN json_extract(body, '$.' || role) END"
+    for (ref,) in db.execute(f"SELECT ref FROM links JOIN records ON ref = source WHERE {named} != target"):
+        yield f"Record {ref} has a link that differs from what it names."
     try:
         yield from _receipts(db)
         yield from _ancestry(db)

@@ -22,7 +22,7 @@ class Proposal(Value):
     pool: Ref
     incumbent: Ref  # the profile that it was made for
     candidate: Candidate
-    report: Ref | None = None  # of the search and the replay that admitted it; a person's own has none
+    report: Ref | None = None  # of the search and the replay that admitted it
     requalifies: Ref | None = None  # the activation, on another model, that it comes from
     at: float
 

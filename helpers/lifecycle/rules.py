@@ -7,7 +7,9 @@ from ..guidance.catalogue import RULES
 from ..guidance.profile import Choice, Profile, compose
 from ..reasons import Reason, Refusal
 from ..search.candidate import Candidate, Engine
-from ..store import decisions, ledger, pools
+from ..search.report import Report
+from ..store import decisions, jobs, ledger, pools
+from ..store.jobs import JobState
 from ..store.pools import Pool, Slot
 from ..values import Value
 from .change import Asked, Change
@@ -44,8 +46,14 @@ def replaced_candidate(asked: Asked) -> str | None:
     return slots.get(Slot.CANDIDATE)
 
 
+def replaced_work(asked: Asked) -> str | None:
+    """The waiting proposal or the open search that a person's own proposal takes the place of."""
+    job = jobs.open_job(asked.db, asked.pool.ref)
+    return replaced_candidate(asked) or (job.ref if job else None)
+
+
 def propose(change: Change) -> Reason:
-    """It is judged on the mistakes that its new rules target, and needs a trial like any other."""
+    """It is judged on the mistakes that its new rules target, by a replay and a trial like any other."""
     db, pool = change.db, change.pool
     active = ledger.get(db, Profile, pool.profile)
     profile = compose(change.chosen(OwnRules).rules).keeping_patch_of(active)
@@ -58,8 +66,12 @@ def propose(change: Change) -> Reason:
     proposal = Proposal(pool=pool.ref, incumbent=pool.profile, candidate=candidate, at=change.install.now)
     if reason := objection(change.install, pool, proposal):
         raise Refusal(reason)
-    pools.fill(db, pool.ref, Slot.CANDIDATE, ledger.put(db, proposal, incumbent=pool.profile))
-    return Reason.CANDIDATE_STAGED
+    if job := jobs.open_job(db, pool.ref):
+        jobs.move(db, job.ref, JobState.CANCELLED, change.install.now, Reason.CANCELLED)
+    pools.clear(db, pool.ref, Slot.CANDIDATE)
+    pools.forget_tried(db, pool.ref, profile)
+    jobs.add(db, pool, change.install.now, report=ledger.put(db, Report(candidate=candidate)))
+    return Reason.REPLAY_QUEUED
 
 
 def ban(change: Change) -> Reason:

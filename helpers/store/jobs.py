@@ -52,9 +52,12 @@ class Training(Value):
     seed: Ref | None = None  # a draft to start from, in place of the active patch
 
 
-def add(db: Database, pool: Pool, now: float, training: Training | None = None) -> None:
+def add(
+    db: Database, pool: Pool, now: float, training: Training | None = None, report: str | None = None
+) -> None:
+    """With a `report` that holds a candidate, the job only replays it."""
     ref = ledger.put(db, Search(pool=pool.ref, nonce=secrets.token_hex(16), at=now))
-    job = Job(ref, pool.project, pool.ref, pool.profile, JobState.QUEUED, 0, now, now, None, None)
+    job = Job(ref, pool.project, pool.ref, pool.profile, JobState.QUEUED, 0, now, now, None, report)
     job = job._replace(training=ledger.put(db, training) if training else None)
     db.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", job)
 

@@ -181,6 +181,10 @@ def mark_tried(db: Database, pool: str, profile: Profile) -> None:
     db.execute("INSERT OR IGNORE INTO tried VALUES (?, ?)", (pool, digest(profile.guidance)))
 
 
+def forget_tried(db: Database, pool: str, profile: Profile) -> None:
+    db.execute("DELETE FROM tried WHERE pool = ? AND text = ?", (pool, digest(profile.guidance)))
+
+
 def tried(db: Database, pool: str) -> set[str]:
     """The digests of the guidance that the pool must not propose again."""
     return {text for (text,) in db.execute("SELECT text FROM tried WHERE pool = ?", (pool,))}

@@ -16,19 +16,21 @@ from rig.host import Host, wait_for
 from rig.real import AgentZero
 from rig.standin.launch import StandIn
 from rig.traffic import settings
+from rig.world import NO_HARM
 from usr.plugins.dspy_rlm.helpers.authority.grants import Holder
 from usr.plugins.dspy_rlm.helpers.authority.keys import ensure_keys
 from usr.plugins.dspy_rlm.helpers.evidence.facts import Ending, Exposure, Fact, Message, Origin, Result, Step
 from usr.plugins.dspy_rlm.helpers.evidence.kinds import Blame, Kind
 from usr.plugins.dspy_rlm.helpers.evidence.outcome import Outcome
 from usr.plugins.dspy_rlm.helpers.guidance.profile import Choice
+from usr.plugins.dspy_rlm.helpers.lifecycle import attempts
 from usr.plugins.dspy_rlm.helpers.lifecycle.change import Install
 from usr.plugins.dspy_rlm.helpers.lifecycle.commands import act, offer
 from usr.plugins.dspy_rlm.helpers.lifecycle.experiments import running_trial
 from usr.plugins.dspy_rlm.helpers.lifecycle.intake import take_in
 from usr.plugins.dspy_rlm.helpers.lifecycle.rules import OwnRules
 from usr.plugins.dspy_rlm.helpers.settings import parse
-from usr.plugins.dspy_rlm.helpers.store import pools, trials
+from usr.plugins.dspy_rlm.helpers.store import jobs, pools, trials
 from usr.plugins.dspy_rlm.helpers.store.database import open_writer, scalar, writing
 from usr.plugins.dspy_rlm.helpers.store.state import State
 from usr.plugins.dspy_rlm.helpers.values import Value
@@ -77,8 +79,11 @@ class History:
     def trial(self, messages: int) -> None:
         """Starts one, and feeds it until it has a verdict or this many messages."""
         self.press("propose", OwnRules(rules=(Choice(rule="use_listed_tools"),)))
-        self.press("canary_start")
         db = self.install.db
+        attempt = attempts.claim(self.install, jobs.open_jobs(db)[0])
+        assert attempt.found
+        attempts.finish(self.install, attempt.job, attempt.found.model_copy(update={"replay": NO_HARM}))
+        self.press("canary_start")
         running = running_trial(db, self.pool)
         assert running
         ref, trial = running
