@@ -85,6 +85,7 @@ def command(call: Call) -> tuple[Reply, int]:
     asked, options = _command(call.question, order)
     if service and asked.action != BYPASS:
         service.catch_up()  # so that it sees the message that has just ended
+        desk = desk._replace(settings=read_controls(desk.state).settings, now=service.clock())
     done = desk.submit(asked, options, order.authority_envelope)
     if service:
         service.reread_controls()

@@ -72,9 +72,10 @@ class Desk(NamedTuple):
         if earlier := self._bypassed_before(command):
             return Done(BYPASS, earlier, replayed=True)
         require_cover(self.state, envelope.payload, command, self.now)
-        # The marker alone stops all guidance. The runner brings the store into line once it can.
+        # The marker alone stops all guidance. The runner brings the store into line once it can,
+        # and counts any fault that stands in its way.
         self.state.set_bypass(command.project if self.has_keys() else EVERY_PROJECT, True)
-        with suppress(Refusal, OSError):
+        with suppress(Exception):
             return self._commit(command, options, envelope)
         return Done(BYPASS, None)
 

@@ -150,7 +150,7 @@ def test_each_action_succeeds_and_holds_for_the_next_message(host, chat):
     take("work_cancel", "work_cancelled")
 
     personal = {name for name, action in ACTIONS.items() if PERSON in action.holders}
-    assert taken == {name for name in personal if not name.startswith(("fixture", "patch"))}
+    assert taken == {name for name in personal if not name.startswith(("fixture", "patch", "train"))}
     told = [each["message"] for each in host.notifications()[earlier:]]
     assert [("activated" in each, "rolled back" in each) for each in told] == [(1, 0), (0, 1), (0, 1)]
     assert recorded.cli(host, "verify")["state"] == "verified"

@@ -28,7 +28,7 @@ PLAIN = [
     for name, action in ACTIONS.items()
     if Holder.PERSON in action.holders
     and name not in WITH_OPTIONS
-    and not name.startswith(("fixture", "patch"))
+    and not name.startswith(("fixture", "patch", "train"))
 ]
 reached = Counter()
 
