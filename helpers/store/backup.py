@@ -26,7 +26,8 @@ from .files import replacing, write_whole
 from .state import State
 
 STORE = "store.sqlite"
-FOLDERS = ("authority", "vault")  # never the quarantine, or its deletion would not be final
+VAULT = "vault/vault.sqlite"
+KEYS = "authority"  # the quarantine and its keys stay out, or its deletion would not be final
 
 
 def default_path(state: State, label: str) -> Path:
@@ -48,9 +49,12 @@ def back_up(state: State, output: Path) -> None:
             copy(db, taken)
         with closing(connect(taken, "ro")) as db:
             check(db)
+        _copy_vault(state.folder, Path(scratch))
         with replacing(output) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.write(taken, STORE)
-            for path in _kept_files(state.folder):
+            if (vault := Path(scratch, VAULT)).exists():
+                archive.write(vault, VAULT)
+            for path in _key_files(state.folder):
                 archive.write(path, path.relative_to(state.folder))
 
 
@@ -61,8 +65,9 @@ def restore(state: State, source: Path) -> Path | None:
         folder = Path(scratch)
         _unpack(source, folder)
         replaced = _keep_what_is_there(state)
-        for path in _kept_files(folder):
+        for path in _key_files(folder):
             write_whole(state.folder / path.relative_to(folder), path.read_bytes())
+        _copy_vault(folder, state.folder)
         open_writer(state).close()
         # Through SQLite and not by renaming, so that a running host sees it as one more transaction.
         with closing(connect(folder / STORE, "ro")) as db:
@@ -70,8 +75,17 @@ def restore(state: State, source: Path) -> Path | None:
     return replaced
 
 
-def _kept_files(folder: Path) -> list[Path]:
-    return sorted(path for name in FOLDERS for path in (folder / name).rglob("*") if path.is_file())
+def _key_files(folder: Path) -> list[Path]:
+    return sorted(path for path in (folder / KEYS).rglob("*") if path.is_file())
+
+
+def _copy_vault(source: Path, target: Path) -> None:
+    if not (source / VAULT).exists():
+        return
+    if not (target / VAULT).exists():
+        write_whole(target / VAULT, b"")
+    with closing(connect(source / VAULT, "rw")) as db:
+        copy(db, target / VAULT)
 
 
 def _unpack(source: Path, folder: Path) -> None:

@@ -8,6 +8,8 @@ from contextlib import closing
 import pytest
 
 from usr.plugins.dspy_rlm.helpers.authority.keys import ensure_keys, read_names
+from usr.plugins.dspy_rlm.helpers.guidance.profile import NULL, Profile
+from usr.plugins.dspy_rlm.helpers.privacy.vault import open_vault
 from usr.plugins.dspy_rlm.helpers.reasons import Refusal
 from usr.plugins.dspy_rlm.helpers.store import database, evidence, facts
 from usr.plugins.dspy_rlm.helpers.store.database import (
@@ -95,8 +97,10 @@ def test_a_restore_can_be_undone_and_an_open_writer_sees_it(state, cli):
     assert notes(state) == {"first": 1, "second": 1}
 
 
-def test_a_backup_brings_its_keys_to_another_install(state, cli, tmp_path):
+def test_a_backup_brings_its_keys_and_fixtures_to_another_install(state, cli, tmp_path):
     note(state, "kept")
+    with open_vault(state, write=True) as vault:
+        vault.put("item", NULL, "owner")
     cli("backup", "--output", backup := tmp_path / "backup.zip")
     cli("backup", "--output", backup, fails="file_unusable")
     assert backup.stat().st_mode & 0o077 == 0
@@ -104,6 +108,8 @@ def test_a_backup_brings_its_keys_to_another_install(state, cli, tmp_path):
     note(other, "replaced")
     cli("restore", "--input", backup, "--state", other.folder)
     assert (notes(other), read_names(other)) == ({"kept": 1}, read_names(state))
+    with open_vault(other) as vault:
+        assert vault.get(Profile, "item", "owner") == NULL
 
 
 def test_a_bad_backup_changes_nothing(state, cli, tmp_path):

@@ -1,7 +1,6 @@
 """Whatever the host does to its plugins and chats, there is one service and proven guidance holds."""
 
 import shutil
-from pathlib import Path
 
 import psutil
 import pytest
@@ -47,6 +46,12 @@ def start_slow_message(host, seconds):
     host.send(chat, play(slow(call("text_editor", action="read", path=NOTES), seconds), answer("Late.")))
     wait_for(lambda: len(host.exchanges()) > calls)
     return chat
+
+
+def endless(folder):
+    (program := folder / "endless").write_text("#!/bin/sh\nexec sleep 600\n")
+    program.chmod(0o755)
+    return program
 
 
 def test_an_update_of_helpers_alone_runs_the_new_code_and_spares_a_running_chat(host):
@@ -143,13 +148,30 @@ def test_cutover_backup_and_restore_need_no_restart(host):
     wait_for(lambda: still_works(host))
 
 
+def test_proven_guidance_reaches_another_project_only_as_a_candidate(host):
+    file, traffic = host.home / "guidance.json", Traffic(host, "second")
+    exported = recorded.cli(host, "guidance-export", "--project", "demo", "--output", file)
+    traffic.send()
+    assert recorded.cli(host, "guidance-import", "--project", "second", "--input", file)["state"] == "offered"
+    assert not traffic.send().ruled
+    traffic.until_event("canary_started")
+    assert (traffic.status()["guidance"], traffic.status()["trial"]["guidance"]) == ("", exported["guidance"])
+    engines = "SELECT json_extract(body, '$.candidate.engine') FROM records WHERE kind = 'Proposal'"
+    assert recorded.rows(host, f"{engines} ORDER BY rowid")[-1] == ("imported",)
+
+
 def test_uninstall_leaves_no_thread_process_or_file(host):
-    chat = start_slow_message(host, 1)
+    """While a chat runs and the worker is being built. Its installer is one of ours that never ends."""
+    worker = host.home / "worker"
+    host.run(f"__import__('os').environ['DSPY_RLM_WORKER_VENV'] = {str(worker)!r}")
+    host.run(f"__import__('sys').executable = {str(endless(host.home))!r}")
+    host.run("__import__('sys').modules['dspy_rlm_running'].service.searches.set_up()")
+    children = psutil.Process(host.process.current.pid).children
+    wait_for(lambda: "sleep" in [child.name() for child in children(recursive=True)])
+    started, chat = children(recursive=True), start_slow_message(host, 1)
     host.uninstall()
     host.wait(chat)
     assert host.say(chat, play(answer("Done."))) == "Done."
-    assert host.run(SERVICES) == []
-    children = psutil.Process(host.process.current.pid).children(recursive=True)
-    assert [child.cmdline() for child in children if "dspy_rlm" in " ".join(child.cmdline())] == []
-    ours = [path for path in host.home.rglob("*dspy_rlm*") if not path.is_relative_to(host.repository)]
-    assert [path for path in ours if Path(host.home, "volume") not in path.parents] == []
+    assert host.run(SERVICES.replace("== 'dspy_rlm'", ".startswith('dspy_rlm')")) == []
+    assert [child for child in started if child.is_running()] == []
+    assert list(host.root.rglob("*dspy_rlm*")) == list(worker.iterdir()) == []
