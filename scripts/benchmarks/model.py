@@ -1,4 +1,4 @@
-"""Runs one search on a real model, then every holdout drill with its guidance, a placebo and none."""
+"""Runs one search on a real model, then the holdout drills with its guidance, a placebo and none."""
 
 import argparse
 import json
@@ -18,6 +18,7 @@ from usr.plugins.dspy_rlm.helpers.evidence.summary import SafeView, StepView
 from usr.plugins.dspy_rlm.helpers.guidance.catalogue import estimate_tokens
 from usr.plugins.dspy_rlm.helpers.guidance.profile import HEADING, NULL
 from usr.plugins.dspy_rlm.helpers.replay.case import Case, Partition
+from usr.plugins.dspy_rlm.helpers.replay.comparison import sample
 from usr.plugins.dspy_rlm.helpers.replay.drills import drills, search_cases
 from usr.plugins.dspy_rlm.helpers.replay.model import Outage
 from usr.plugins.dspy_rlm.helpers.replay.play import Played, play
@@ -84,7 +85,7 @@ def run_search(model: Endpoint, view: SafeView, settings: Settings) -> tuple[Rep
     return report, budget.spent.calls
 
 
-def measure(model: Endpoint, settings: Settings, parallel: int) -> dict[str, Any]:
+def measure(model: Endpoint, settings: Settings, size: int, parallel: int) -> dict[str, Any]:
     def play_all(cases: Sequence[Case], guidance: str) -> list[Played]:
         with ThreadPoolExecutor(parallel) as pool:
             return list(pool.map(lambda case: play(case, guidance, model), cases))
@@ -96,7 +97,7 @@ def measure(model: Endpoint, settings: Settings, parallel: int) -> dict[str, Any
     print(f"Search: {report.canonical()}", file=sys.stderr)
     guidance = report.candidate.profile.guidance if report.candidate else ""
 
-    cases = drills(Partition.HOLDOUT)
+    cases = sample(drills(Partition.HOLDOUT), size, seed="")
     arms = {"none": "", "guidance": guidance, "placebo": placebo(guidance)}
     played = {arm: play_all(cases, text) for arm, text in arms.items()}
     return {
@@ -126,19 +127,26 @@ def show(result: Mapping[str, Any]) -> None:
     print(f"{result['calls']} model calls")
 
 
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
 def main(args: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench model", description=__doc__)
     parser.add_argument("--base-url", required=True, help="usually ends in /v1; a key goes in MODEL_API_KEY")
     parser.add_argument("--model", required=True)
     parser.add_argument("--settings", type=json.loads, default={}, help="plugin settings, as JSON")
-    parser.add_argument("--parallel", type=int, choices=range(1, 17), default=1, metavar="1..16")
+    parser.add_argument("--cases", type=count, default=sys.maxsize, help="play only this many holdout drills")
+    parser.add_argument("--parallel", type=count, default=1, help="drills to play at once")
     parser.add_argument("--replies", type=Path, help="a folder that keeps replies, so that a run can resume")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args(args)
     with tempfile.TemporaryDirectory() as scratch:
         model = Endpoint(options.base_url, options.model, options.replies or Path(scratch))
         try:
-            result = measure(model, parse(options.settings), options.parallel)
+            result = measure(model, parse(options.settings), options.cases, options.parallel)
         except Outage as outage:
             print(outage, file=sys.stderr)
             return 1
