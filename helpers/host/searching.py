@@ -116,7 +116,8 @@ class Searches:
         if not attempts.is_wanted(install, job):
             return True
         if job.state == JobState.RUNNING:
-            return job.due_at - install.now < (scheduler.job_lease_seconds / 2 if self._is_ours(job) else 0)
+            lease = scheduler.job_lease_seconds  # more than that is left only if the clock was set back
+            return not (lease / 2 if self._is_ours(job) else 0) <= job.due_at - install.now <= lease
         busy = sum(not task.cancel.is_set() for task in self._running) >= scheduler.max_workers
         # Just after a start, the host has not loaded its chats.
         return not (busy or self._building) and bool(AgentContext.all()) and attempts.may_start(install, job)

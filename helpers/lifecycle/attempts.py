@@ -51,7 +51,8 @@ def is_wanted(install: Situation, job: Job) -> bool:
 
 
 def may_start(install: Situation, job: Job) -> bool:
-    due = job.state == JobState.QUEUED and (not job.attempt or job.due_at <= install.now)
+    waits = 0 < job.due_at - install.now <= RETRY_SECONDS * 2**job.attempt  # or the clock was set back
+    due = job.state == JobState.QUEUED and not (job.attempt and waits)
     return due and affordable(install.db, install.settings, job, install.now)
 
 

@@ -150,8 +150,8 @@ def _fates(db: Database, table: str, now: float) -> Iterator[ToolCall | Guidance
             yield _event(*row)
     elif table == "active_guidance":
         rows = db.execute(
-            "SELECT active.context_id, metadata_json FROM active_guidance AS active"
-            " LEFT JOIN guidance_versions USING (guidance_version) GROUP BY active.rowid"
+            "SELECT context_id, (SELECT metadata_json FROM guidance_versions"
+            " WHERE guidance_version = active.guidance_version) FROM active_guidance AS active"
         )
         yield from (_guidance(str(chat), metadata, now) for chat, metadata in rows)
 

@@ -160,6 +160,18 @@ def test_odd_rows_and_files_are_counted_and_stop_nothing(state, cli):
     assert not any(SECRET.encode() in data for data in contents(state.folder).values())
 
 
+def test_the_oldest_layout_has_no_version_and_no_rules(state, cli):
+    alter(
+        state,
+        "CREATE TABLE objective_samples AS SELECT 1 AS sample_id",
+        "CREATE TABLE optimization_jobs AS SELECT 1 AS job_key",
+        "CREATE TABLE guidance_versions AS SELECT 'g' AS guidance_version, 'Be careful.' AS guidance_text",
+        "CREATE TABLE active_guidance AS SELECT 'chat0' AS context_id, 'g' AS guidance_version",
+    )
+    counts = cli("migration-start")["disposition_counts"]
+    assert counts == {"projected": 0, "quarantined": 3, "unsupported": 1, "invalid": 0}
+
+
 def test_a_version_that_is_not_known_projects_nothing(state, cli):
     rows = original.write_runtime(state.folder, 5, version=13)
     assert cli("migration-start")["disposition_counts"]["unsupported"] == rows
