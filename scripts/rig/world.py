@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from usr.plugins.dspy_rlm.helpers.authority.grants import Holder, issue
-from usr.plugins.dspy_rlm.helpers.authority.keys import ensure_keys
+from usr.plugins.dspy_rlm.helpers.authority.keys import create_private, ensure_keys
 from usr.plugins.dspy_rlm.helpers.authority.orders import Order, Wish
 from usr.plugins.dspy_rlm.helpers.cli.orders import Signed
 from usr.plugins.dspy_rlm.helpers.evidence.facts import Ending, Fact, Message, Origin, Result, Step, reply_ref
@@ -58,6 +58,8 @@ class World:
 
     def __init__(self, folder: Path, mode: str = "review") -> None:
         self.state, self.now = State(folder / "usr/plugins/dspy_rlm/state"), 1_800_000_000.0
+        for path in (self.state.opaque_key, self.state.issuer_key, self.state.assignment_key):
+            create_private(path, path.name.encode() * 4)  # so that each run is the same
         self.keys = ensure_keys(self.state)
         self.db = self._open()
         self.last_log_id = ""

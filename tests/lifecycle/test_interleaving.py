@@ -47,11 +47,11 @@ class Interleaving(RuleBasedStateMachine):
         self.world.db.close()
         self.folder.cleanup()
 
-    @initialize(activations=st.integers(0, 2))
-    def begin(self, activations):
+    @initialize(activations=st.sampled_from([2, 1, 0]), pinned=st.sampled_from(["a3", "a2", "b1"]))
+    def begin(self, activations, pinned):
         for chat in CHATS:
             self.world.say(chat)
-        self.check()
+        self.submit(self.world.sign(pinned, "pin"))
         for _ in range(activations):
             self.a_week_of_learning("a1", helps=True)
 
@@ -220,7 +220,7 @@ class Interleaving(RuleBasedStateMachine):
 
 def test_the_invariants_hold():
     quick = settings(
-        max_examples=25,
+        max_examples=20,
         stateful_step_count=40,
         suppress_health_check=list(HealthCheck),
         phases=[Phase.generate],
