@@ -43,7 +43,7 @@ class Reason(StrEnum):
 
     # How a search went.
     WORK_ENQUEUED = "work_enqueued", "A search for better guidance is queued.", 202
-    SEARCHING = "search_running", "A search for better guidance is running."
+    SEARCHING = "search_running", "A search for better guidance, or a training, is running."
     REPLAY_QUEUED = (
         "replay_enqueued",
         "Your proposal is queued for its replay, which comes before a trial.",
@@ -51,7 +51,7 @@ class Reason(StrEnum):
     )
     CANCELLED = "work_cancelled", "The search was cancelled."
     INTERRUPTED = "work_interrupted", "The search was interrupted by a restart, a pause or a fault."
-    JOB_OPEN = "work_already_open", "A search is queued or running already.", 409
+    JOB_OPEN = "work_already_open", "A search or a training is queued or running already.", 409
     PROPOSAL_WAITING = "candidate_waiting", "A proposal is waiting. Try it or drop it first.", 409
     NO_OPEN_JOB = "work_not_open", "That search is not queued or running.", 409
     NO_CHAT_ON_MODEL = "no_chat_on_model", "No open chat uses the model that the search was for."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from ..guidance.patch import joined
 from ..guidance.profile import Profile
@@ -17,7 +17,9 @@ from ..tasks.scoring import Attempt, Tested
 from ..tasks.task import PARTITIONS, Split
 from ..values import Value
 from .protocol import Answer, Ask, Evolved, Request, Train
-from .supervisor import Worker
+
+if TYPE_CHECKING:
+    from .supervisor import Worker
 
 MAX_LANE = 100
 SHOWN = 1500  # characters of a task or of its feedback, for reflection
@@ -53,7 +55,7 @@ class Trainer:
         missing = max(MIN_CASES - len(self.lanes[Split.CONTROL]), 0)
         self.lanes[Split.CONTROL] += self._pick(drills(Partition.CONTROL), Partition.CONTROL, missing)
 
-    def run(self, seed: str, worker: Worker, plays: int, max_chars: int) -> tuple[str, dict[Split, Lane]]:
+    def run(self, seed: str, worker: "Worker", plays: int, max_chars: int) -> tuple[str, dict[Split, Lane]]:
         """With no `plays`, the seed is only scored. Raises Refusal, Outage or whatever `progress` raises."""
         if not self.lanes[Split.VAL] or not self.lanes[Split.TEST]:
             raise Refusal(Reason.TOO_FEW_TASKS)
@@ -66,10 +68,10 @@ class Trainer:
             lanes[Split.TEST] = self.lane(Split.TEST, text)
         return text, lanes
 
-    def evolve(self, seed: str, worker: Worker, plays: int, max_chars: int) -> str:
+    def evolve(self, seed: str, worker: "Worker", plays: int, max_chars: int) -> str:
         """The worker learns the text of training tasks alone, and never hears of the test split."""
         train = {case.id: case for case in self._pick(self.cases, Partition.TRAINING, plays)}
-        val = {case.id: case for case in self.lanes[Split.VAL][: max(MIN_CASES, plays // 6)]}
+        val = {case.id: case for case in self.validation(plays)}
         if not train:
             raise Refusal(Reason.TOO_FEW_TASKS)
         asked = 0
@@ -97,6 +99,10 @@ class Trainer:
         if text == seed:
             raise Refusal(Reason.TRAINING_NO_GAIN)
         return text
+
+    def validation(self, plays: int) -> list[Case]:
+        """Those that GEPA picks its best on. Every candidate that it keeps plays them all."""
+        return self.lanes[Split.VAL][: max(MIN_CASES, plays // 6)]
 
     def lane(self, split: Split, text: str) -> Lane:
         old = self.incumbent.patch_text, self.baseline or self.tested

@@ -40,7 +40,8 @@ class Limits(NamedTuple):
 
 # An unproven candidate is dropped on suspicion. A proven rule faces many checks, so each asks for more.
 UNPROVEN = Limits(harm=5.0, backfired=3.5, guardrail=25.0, futility=0.02)
-APPROVED = UNPROVEN._replace(harm=10.0)  # with no gain to end its trial early, a patch meets more chance
+# With no gain to end its trial early, a patch meets more runs of bad luck.
+APPROVED = UNPROVEN._replace(harm=10.0, backfired=10.0)
 PROVEN = Limits(harm=30.0, backfired=20.0, guardrail=300.0, futility=0.002)
 
 

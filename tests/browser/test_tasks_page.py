@@ -105,6 +105,7 @@ def test_a_reply_is_saved_as_a_test_case_and_text_stays_text(host, visit):
         bad = {"name": "bad.csv", "mimeType": "text/csv", "buffer": b"id,instruction,reference\na,b\n"}
         page.get_by_label("Task file").set_input_files(bad)
         person.sees("Line 2: reference")
+        assert "400" in person.problems.pop()
 
         person.button("Write one").click()
         page.get_by_label("Text for the end").fill(f"Mind this: {MARKUP}")

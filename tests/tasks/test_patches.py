@@ -1,13 +1,10 @@
-import random
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from benchmarks.tasks import patch_trial
 from usr.plugins.dspy_rlm.helpers.authority.grants import Holder
-from usr.plugins.dspy_rlm.helpers.evidence.kinds import Kind
-from usr.plugins.dspy_rlm.helpers.evidence.outcome import Outcome
 from usr.plugins.dspy_rlm.helpers.guidance.patch import Patch, Replacement
 from usr.plugins.dspy_rlm.helpers.guidance.profile import Profile
 from usr.plugins.dspy_rlm.helpers.lifecycle import patches
@@ -23,8 +20,8 @@ from usr.plugins.dspy_rlm.helpers.store.pools import NULL_REF, Slot
 from usr.plugins.dspy_rlm.helpers.tasks import edits, leaks
 from usr.plugins.dspy_rlm.helpers.tasks.gates import Lane, gates, sign_test
 from usr.plugins.dspy_rlm.helpers.tasks.task import Split, Task
-from usr.plugins.dspy_rlm.helpers.trials.plan import Purpose, make_plan
-from usr.plugins.dspy_rlm.helpers.trials.sequential import Tally, Verdict, record, share, verdict
+from usr.plugins.dspy_rlm.helpers.trials.plan import Purpose
+from usr.plugins.dspy_rlm.helpers.trials.sequential import Verdict
 from usr.plugins.dspy_rlm.helpers.values import digest
 
 PATCH = Patch(text="Answer in French.")
@@ -127,22 +124,11 @@ def test_a_lift_that_could_be_chance_says_how_many_more_cases_it_needs():
     assert "about 30 more cases" in gates(GOOD | {Split.TEST: lane(10, 12)})[2].figures
 
 
-def trial(purpose, rates, seed):
-    draw = random.Random(seed)
-    plan = make_plan(purpose, (), [], alpha=0.05, opening_share=0.1, min_per_arm=10, no_harm=True)
-    tally = Tally()
-    while not (result := verdict(plan, tally)):
-        treated = draw.random() < (p := share(plan, tally))
-        mistakes = {Kind.UNKNOWN_TOOL: 1} if draw.random() < rates[treated] else {}
-        tally = record(plan, tally, treated, p, Outcome(steps=3, work=2, tokens=9000, mistakes=mistakes))
-    return result
-
-
 def test_a_patch_needs_only_to_do_no_harm_and_a_flat_rate_does_not_retire_it():
     flat, worse = (0.1, 0.1), (0.1, 0.3)
-    assert sum(trial(Purpose.TRIAL, flat, seed) is Verdict.PASSED for seed in range(40)) >= 34
-    assert sum(trial(Purpose.TRIAL, worse, seed) is Verdict.PASSED for seed in range(40)) <= 1
-    assert {trial(Purpose.ALARM, flat, seed) for seed in range(20)} == {Verdict.RETAINED}
+    assert sum(patch_trial(Purpose.TRIAL, flat, seed)[0] is Verdict.PASSED for seed in range(40)) >= 34
+    assert sum(patch_trial(Purpose.TRIAL, worse, seed)[0] is Verdict.PASSED for seed in range(40)) <= 1
+    assert {patch_trial(Purpose.ALARM, flat, seed)[0] for seed in range(20)} == {Verdict.RETAINED}
 
 
 def test_a_replacement_goes_inert_when_the_hosts_text_changes():

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from benchmarks import patches
 from checkout import ROOT
 from rig.model.desk import NOTES, SAMPLE, TASKS, desk
 from rig.model.prompt import Reply, outage
@@ -74,3 +75,10 @@ def test_a_rejected_edit_is_remembered_and_the_test_split_stays_untouched(run, m
     assert sum("Try harder" in prompt.system for prompt in prompts) == 4
     assert "did not help:\n- Try harder." in [p for p in prompts if not p.from_agent][-1].turns[-1].text
     assert {TASKS[prompt.message]["split"] for prompt in prompts if prompt.from_agent} == {"train", "val"}
+
+
+def test_the_benchmark_scores_both_arms_on_the_test_split(model, worker, capsys):
+    assert patches.main(["--base-url", model.url, "--model", "m", "--plays", "50"]) == 0
+    ours, _, plain, _ = capsys.readouterr().out.splitlines()
+    assert "0 to 12 of 12" in ours
+    assert "0 to 0 of 12" in plain  # the scripted model answers our reflection prompt alone
