@@ -53,13 +53,15 @@ export const store = createStore("selfImprovement", {
 
   show(tab) {
     this.tab = tab;
+    const button = document.getElementById(`si-tab-${tab}`);
+    button.closest(".modal-scroll").scrollTop = 0;
+    button.focus();
     return this.refresh();
   },
 
   moveTab(step) {
     const names = Object.keys(labels.TABS);
     this.show(names.at((names.indexOf(this.tab) + step) % names.length));
-    document.getElementById(`si-tab-${this.tab}`).focus();
   },
 
   /** Page or filter the view that is shown. */

@@ -8,7 +8,7 @@ from .gates import gates
 from .question import Look, Query, Question, Reply
 
 MARKED = ("activate", "rollback", "safety_bypass")
-MARKS = 30
+MARKS = 60
 
 
 def overview(question: Question, seen: Look, query: Query) -> Reply:

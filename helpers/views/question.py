@@ -48,7 +48,7 @@ class Query(BaseModel):
         "receipts_audit",
         "privacy_migration",
     ] = "overview"
-    limit: int = Field(default=20, ge=1, le=1000)
+    limit: int = Field(default=15, ge=1, le=1000)
     before: int = Field(default=2**62, ge=0, le=2**62)  # the `older` of the last page of receipts
     action: str = Field(default="decisions", max_length=100)  # or "all", or one action
     receipts_of: Literal["project", "chat", "everything"] = "project"

@@ -17,7 +17,7 @@ modes:
       - Your models are called to search for guidance and to replay it, within the budget below.
       - No guidance reaches a chat until you start its trial.
       - Active guidance is rolled back without asking if it stops helping.
-    required: [Recording, Replay before a trial, A live trial before activation, Automatic rollback]
+    required: [Recording, Replay of what a search finds, A live trial before activation, Automatic rollback]
   autopilot:
     label: Autopilot
     summary: Proposes, trials and activates guidance by itself, and undoes what does not hold.
@@ -28,7 +28,7 @@ modes:
       - Guidance that passes is activated for the project's chats, and rolled back if it stops helping. You
         get a notification each time.
       - Free text is never added without your approval. Safety Bypass removes all guidance at once.
-    required: [Recording, Replay before a trial, A live trial before activation, Automatic rollback]
+    required: [Recording, Replay of what a search finds, A live trial before activation, Automatic rollback]
 
 # Choosing a risk profile fills in these fields.
 presets:

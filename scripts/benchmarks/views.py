@@ -42,6 +42,7 @@ TARGET_MS, TARGET_GROWTH = 50, 2
 PROJECT = "bench"
 SETTINGS = settings("review") | {"trace_capture": {"event_ttl_seconds": 365 * 86_400}}
 TOOLS = ("code_execution_tool", "text_editor", "search_engine", "call_subordinate", "response")
+MESSAGES = "SELECT count(*) FROM messages"
 OPEN_CHATS = """
 from agent import AgentContext
 from initialize import initialize_agent
@@ -72,7 +73,7 @@ class History:
 
     def day(self, messages: int) -> None:
         self.take(
-            [fact for _ in range(messages) for fact in self._message(self._random.choices(list(Kind), k=1))]
+            [fact for _ in range(messages) for fact in self.message(self._random.choices(list(Kind), k=1))]
         )
         self.install = replace(self.install, now=self.install.now + 86_400)
 
@@ -92,7 +93,7 @@ class History:
         ):
             treated = self._random.random() < 0.5
             errs = self._random.random() < (0.1 if treated else 0.5)
-            self.take(list(self._message([Kind.UNKNOWN_TOOL] * errs, (ref, treated))))
+            self.take(list(self.message([Kind.UNKNOWN_TOOL] * errs, (ref, treated))))
 
     def undo(self) -> None:
         """Ends the trial. If it passed, activates it and rolls it back: two receipts for each chat."""
@@ -121,7 +122,7 @@ class History:
     def take(self, batch: list[tuple[Origin, Fact]]) -> None:
         take_in(self.install, batch, lambda _: self._unenrolled)
 
-    def _message(
+    def message(
         self, kinds: list[Kind], arm: tuple[str, bool] | None = None
     ) -> Iterator[tuple[Origin, Fact]]:
         number = next(self._numbers)
@@ -141,11 +142,12 @@ def fill(folder: Path, chats: int) -> dict[str, int]:
     with closing(open_writer(state)) as db, writing(db):
         start = time.time() - DAYS * 86_400
         history = History(Install(db, state, parse(SETTINGS), start, ensure_keys(state)), chats)
+        history.take(list(history.message([])))  # sets the chats up
         for day in range(1, DAYS + 1):
-            history.day(-(-chats * FACTS_A_CHAT // (STEPS + 1) // DAYS))
             while scalar(db, "SELECT count(*) FROM receipts") < chats * RECEIPTS_A_CHAT * day / DAYS:
                 history.trial(1000)
                 history.undo()
+            history.day(chats * FACTS_A_CHAT // (STEPS + 1) * day // DAYS - scalar(db, MESSAGES))
         history.trial(20)
         rows = {
             table: scalar(db, f"SELECT count(*) FROM {table}")
