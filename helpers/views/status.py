@@ -11,7 +11,7 @@ from ..store.pools import Scope
 from . import counts, searches
 from .gates import gates
 from .question import Look, Question, Reply, look
-from .waiting import switched_off, waits_for
+from .waiting import forecast, switched_off, waits_for
 
 ACTIVITY = 20  # events
 
@@ -59,11 +59,14 @@ def autopilot_status(question: Question) -> Reply:
         "scope": settings.automation.scope,
         "refresh_seconds": settings.automation.live_refresh_seconds,
         "workers": searches.worker_setup(question.worker),
+        # As they stay when the store cannot be read.
+        **dict.fromkeys(("counts", "selected_counts", "project_counts", "next_optimization", "forecast")),
+        **{name: [] for name in ("generation_gates", "promotion_gates", "recent_activity")},
     }
     try:
         with look(question) as seen:
             waiting = waits_for(question, seen)
-            reply |= _progress(question, seen) | gates(question, seen)
+            reply |= _progress(question, seen) | gates(question, seen) | {"forecast": forecast(seen, waiting)}
     except Refusal as refusal:
         waiting = switched_off(question) or refusal.reason
     return reply | {"cycle_state": waiting, "message": waiting.sentence}

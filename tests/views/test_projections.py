@@ -148,7 +148,8 @@ def test_ancestry_leads_back_to_the_proposal_within_the_project(busy):
     (rollback,) = data(busy, "receipts_audit", action="rollback")["receipts"]
     query = Query(view="receipts_audit", receipt=rollback["ref"])
     ancestry = projection(question(busy), query)["data"]["ancestry"]
-    assert [link["kind"] for link in ancestry["chain"]] == ["Activation", "Conclusion", "Trial", "Proposal"]
+    kinds = [link["kind"] for link in ancestry["chain"]]
+    assert kinds == ["Activation", "Conclusion", "Trial", "Proposal", "Report"]
     assert ancestry["children"] == len(CHATS)
     with pytest.raises(Refusal, match="no such receipt"):
         projection(question(busy, project="another"), query)

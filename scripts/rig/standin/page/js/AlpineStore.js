@@ -1,4 +1,4 @@
-import Alpine from "/vendor/alpine.js";
+import "/vendor/alpine.js"; // sets the global `Alpine`, and starts it
 
 export function createStore(name, state) {
   Alpine.store(name, state);

@@ -1,5 +1,3 @@
-import Alpine from "/vendor/alpine.js";
-
 const fromTemplate = (id) => document.getElementById(id).content.firstElementChild.cloneNode(true);
 
 /** Fetch a component, run its module scripts, and return its title and markup. */
@@ -51,5 +49,5 @@ export function closeModal() {
   [...document.querySelectorAll(".modal")].at(-1)?.remove();
 }
 
-Object.assign(globalThis, { Alpine, openModal, closeModal });
+Object.assign(globalThis, { openModal, closeModal });
 addEventListener("keydown", (event) => event.key === "Escape" && closeModal());

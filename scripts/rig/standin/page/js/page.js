@@ -2,7 +2,6 @@ import { store as settings } from "/components/plugins/plugin-settings-store.js"
 import { createStore } from "/js/AlpineStore.js";
 import { callJsonApi } from "/js/api.js";
 import { openModal } from "/js/modals.js";
-import Alpine from "/vendor/alpine.js";
 
 const PLUGIN = "dspy_rlm";
 
@@ -31,4 +30,3 @@ setInterval(() => listChats().catch(() => {}), 1000);
 document.getElementById("open-main").onclick = () => openModal(`/plugins/${PLUGIN}/webui/main.html`);
 document.getElementById("open-config").onclick = () => settings.openConfig();
 document.getElementById("switch-theme").onclick = () => (preferences.darkMode = !preferences.darkMode);
-Alpine.start();
