@@ -12,10 +12,12 @@ from .calls import TemplateCall
 
 # The status travels in a terminal control sequence, which the host strips from what the model sees.
 # The function hands `$?` on to the user's own PROMPT_COMMAND; `&& :` keeps `set -e` from acting on it,
-# and the redirection hides it from `set -x`. The line then takes itself out of the history.
+# and the redirection hides it from `set -x`. This line leaves no other trace: it takes itself out of the
+# history, and the user's PROMPT_COMMAND is put back only after the extra prompt that it causes.
 _SET_UP = (
     r"""__a0_status() { local s=$?; printf '\033[7391;%dz' "$s"; return "$s"; }; """
-    r"""PROMPT_COMMAND='{ __a0_status && :; } >&2 2>/dev/null'$'\n'"${PROMPT_COMMAND-}"; """
+    r"""__a0_hook='{ __a0_status && :; } >&2 2>/dev/null'$'\n'"${PROMPT_COMMAND-}"; """
+    r"""PROMPT_COMMAND='__a0_status; PROMPT_COMMAND=$__a0_hook; unset __a0_hook'; """
     r"""history -d -1 2>/dev/null; :"""
 )
 _STATUS = re.compile(r"\x1b\[7391;(\d+)z")

@@ -118,7 +118,4 @@ def test_reading_exit_statuses_changes_nothing_that_the_model_sees(agent_zero):
                 recorded.messages(host, chat)
                 steps.append(recorded.steps(host, chat)[:3])
     assert steps == [["command_failed", "success", "command_failed"], ["unknown"] * 3]
-    assert sent[2] == sent[0]
-    assert sent[1][:-1] == sent[0][:-1]
-    # The user's own PROMPT_COMMAND sees every status, and one more for the line that sets ours up.
-    assert sent[1][-1].replace(b"0,0,3,0,1,", b"0,3,0,1,") == sent[0][-1]
+    assert sent[0] == sent[1] == sent[2]
