@@ -113,7 +113,7 @@ def _train(install: Situation, attempt: Attempt, bench: Bench) -> None:
     with writing(db), open_vault(install.state, write=True) as vault:
         if not jobs.is_held(db, job):
             raise Cancelled
-        tested = Split.TEST in lanes
+        tested = lanes[Split.TEST].played
         scores = patches.Scores(
             lanes=lanes,
             incumbent=pool.profile,

@@ -66,6 +66,8 @@ class Trainer:
         # Each look at the test split wears it out, so it is kept for a patch that could pass.
         if lanes[Split.VAL].lifts_by(LIFTS[Split.VAL]) and lanes[Split.CONTROL].lift >= 0:
             lanes[Split.TEST] = self.lane(Split.TEST, text)
+        else:
+            lanes[Split.TEST] = Lane(cases=len(self.lanes[Split.TEST]), played=False)
         return text, lanes
 
     def evolve(self, seed: str, worker: "Worker", plays: int, max_chars: int) -> str:
@@ -112,7 +114,9 @@ class Trainer:
 
     def _pick(self, cases: Sequence[Case], partition: Partition, size: int) -> list[Case]:
         fit = (case for case in cases if case.partition is partition and case.suits(self.tested.model.tools))
-        return sample(fit, size, seed="")
+        # Copies of one task would count as separate evidence in the paired test.
+        distinct = {(case.request, *(step.result for step in case.steps)): case for case in fit}
+        return sample(distinct.values(), size, seed="")
 
     def _attempt(self, case: Case, text: str, tested: Tested) -> Attempt:
         self.progress(min(self._done, self._most), self._most)

@@ -25,11 +25,12 @@ class Lane(Value):
     """The incumbent and the patch on the same cases."""
 
     cases: int
-    before: int  # passes
-    after: int
-    lost: tuple[str, ...]  # the cases that only the incumbent passed
-    tokens_before: int
-    tokens_after: int
+    before: int = 0  # passes
+    after: int = 0
+    lost: tuple[str, ...] = ()  # the cases that only the incumbent passed
+    tokens_before: int = 0
+    tokens_after: int = 0
+    played: bool = True
 
     @classmethod
     def of(cls, pairs: Mapping[str, tuple[Attempt, Attempt]]) -> "Lane":
@@ -79,22 +80,22 @@ class Gate(NamedTuple):
 
 def gates(lanes: Mapping[Split, Lane], changed: str = "") -> list[Gate]:
     """`changed` says what is no longer as it was when these lanes were scored."""
-    sizes = ", ".join(f"{LANES[split].lower()} {lane.cases}" for split, lane in lanes.items())
+    sizes = ", ".join(f"{name} {lanes[split].cases}" for split, name in LANES.items())
     controls = lanes[Split.CONTROL]
     return [
         Gate(f"At least {MIN_CASES} cases a lane", all(x.cases >= MIN_CASES for x in lanes.values()), sizes),
-        *(_lift(split, lanes.get(split)) for split in LIFTS),
+        *(_lift(split, lanes[split]) for split in LIFTS),
         Gate("No loss on controls", controls.after >= controls.before, str(controls)),
         _cost(lanes),
         Gate("Unchanged evaluator", not changed, changed or "The same judges, tasks and active guidance."),
     ]
 
 
-def _lift(split: Split, lane: Lane | None) -> Gate:
+def _lift(split: Split, lane: Lane) -> Gate:
     name = f"{LANES[split]} +{LIFTS[split]} points"
-    if lane is None:
+    if not lane.played:
         return Gate(name, False, "Left untouched, because the patch did not pass on validation and controls.")
-    figures = f"{lane}, sign test p = {lane.p:.3f}."
+    figures = f"{lane}, sign test p = {lane.p:.2g}."
     if lane.lift >= LIFTS[split] and lane.p > ALPHA:
         more = lane.more_needed()
         needed = f"about {more} more cases are" if more else f"over {MOST_CASES:,} cases would be"

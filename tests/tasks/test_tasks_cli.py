@@ -82,3 +82,13 @@ def test_the_benchmark_scores_both_arms_on_the_test_split(model, worker, capsys)
     ours, _, plain, _ = capsys.readouterr().out.splitlines()
     assert "0 to 12 of 12" in ours
     assert "0 to 0 of 12" in plain  # the scripted model answers our reflection prompt alone
+
+
+def test_copies_of_a_task_are_one_case_and_a_weak_patch_never_sees_the_test_split(run, model, tmp_path):
+    tasks = [task for task in TASKS.values() if task["split"] != "val"]
+    copied = next(task for task in TASKS.values() if task["split"] == "val")
+    (tmp_path / "t.json").write_text(json.dumps(tasks + [copied | {"id": str(n)} for n in range(12)]))
+    cases, validation, test, *_ = run("train", "t.json")["gates"]
+    assert (cases["passed"], cases["figures"]) == (False, "Validation 1, Test 12, Controls 10")
+    assert "about 4 more cases" in validation["figures"] and "untouched" in test["figures"]
+    assert "test" not in {TASKS[each.prompt.message]["split"] for each in model.log if each.prompt.from_agent}

@@ -57,5 +57,5 @@ def compare(args: list[str]) -> int:
             except Outage as outage:
                 print(outage, file=sys.stderr)
                 return 1
-            print(f"{arm.__name__}: {calls} calls; test split {lane}, p = {lane.p:.3f}\n{text!r}", flush=True)
+            print(f"{arm.__name__}: {calls} calls; test split {lane}, p = {lane.p:.2g}\n{text!r}", flush=True)
     return 0
