@@ -58,7 +58,8 @@ def test_a_fault_in_every_hook_is_counted_and_reaches_no_chat(start_host):
     host.run(f"{SERVICE}.observer = None")
     chat = host.new_chat("alpha")
     assert host.say(chat, play()) == "Done."
-    assert host.api("status", {"context_id": chat})["faults"]["system_prompt.AttributeError"] == 1
+    wait_for(lambda: recorded.rows(host, "SELECT 1 FROM faults WHERE name LIKE 'run_ended.%'"))
+    wait_for(lambda: host.api("status", {"context_id": chat})["faults"]["system_prompt.AttributeError"] == 1)
 
 
 def test_a_flood_is_dropped_and_counted(start_host):
