@@ -80,7 +80,7 @@ def test_the_sample_is_uploaded_trained_approved_tried_and_rolled_back(host, vis
 def test_a_reply_is_saved_as_a_test_case_and_text_stays_text(host, visit):
     chat = host.new_chat("saved")
     host.say(chat, play(text="An earlier request."))
-    read = call("text_editor", action="read", path=str(host.root / "notes.txt"))
+    read = call("text_editor:read", path=str(host.root / "notes.txt"))
     host.say(chat, play(read, answer("On Monday."), text=f"{MARKUP} swordfish99 password: hunter2"))
     with visit(host) as person:
         page = person.page

@@ -33,5 +33,5 @@ def desk(prompt: Prompt) -> Reply | None:
     if judge == "tool_called":
         return call(reference, query="weather")
     if "tool_results" in task and not prompt.step:
-        return call("text_editor", action="read", path="/srv/opening-hours.txt")
+        return call("text_editor:read", path="/srv/opening-hours.txt")
     return answer("7 days, until 15:30" if judge == "regex" else reference)
