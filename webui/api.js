@@ -4,8 +4,8 @@ import { fetchApi } from "/js/api.js";
 const TITLE = "Self-Improvement";
 
 /** The reply of one of the plugin's routes. A refusal is thrown, with its sentence and its `code`. */
-export async function post(route, body) {
-  const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+export async function post(route, body, signal) {
+  const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), signal };
   let response, reply;
   try {
     response = await fetchApi(`/plugins/dspy_rlm/${route}`, request);

@@ -9,6 +9,7 @@ import { element } from "./parts/element.js";
 import "./tasks.js";
 import * as words from "./words.js";
 
+const PATIENCE = 20_000; // ms; without it, one lost request would end the polling
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 /** Replace only the parts that changed, so that the rest keeps its focus and its selected text. */
@@ -78,7 +79,7 @@ export const store = createStore("selfImprovement", {
     this.listChats();
     const view = this.tab;
     const request = { ...this.queries[view], view, context_id: this.chat };
-    const reply = this.chat && (await post("operator_projection", request).catch((error) => error));
+    const reply = this.chat && (await post("operator_projection", request, AbortSignal.timeout(PATIENCE)).catch((error) => error));
     if (turn !== latest) return;
     this.trouble = reply instanceof Error ? reply.message : "";
     if (reply && !this.trouble) {
