@@ -181,6 +181,36 @@ def test_a_chat_with_no_project_and_markup_in_its_name(reviewing, visit):
         expect(person.dashboard.locator("option:checked")).to_have_text(MARKUP)
 
 
+def test_safety_bypass_is_in_reach_when_no_view_can_be_read(reviewing, visit):
+    chat = used_chat(reviewing, "unreadable")
+    with visit(reviewing) as person:
+        person.page.route("**/operator_projection", lambda route: route.abort())
+        person.open()
+        person.inspect(chat)
+        person.sees("Agent Zero did not answer")
+        person.press("Safety Bypass", "removed all guidance")
+        person.page.unroute("**/operator_projection")
+        expect(person.button("Lift Safety Bypass")).to_be_visible()
+
+
+def test_own_rules_can_be_proposed_and_banned_and_the_evidence_erased(reviewing, visit):
+    chat = used_chat(reviewing, "own")
+    with visit(reviewing) as person:
+        person.open()
+        person.inspect(chat)
+        person.show("Improvement")
+        person.button("Choose rules yourself").click()
+        expect(person.button("Propose")).to_have_accessible_description("Pick 1 to 4 rules.")
+        person.page.get_by_label("Use listed tools").check()
+        person.press("Propose", "replay")
+        person.sees("Chosen by you")
+        person.press("Ban this rule", "was banned")
+        person.press("Allow “Use listed tools”", "may be proposed again")
+        person.show("Privacy")
+        person.press("Erase this project's evidence", "was erased")
+        assert rows(reviewing, "SELECT count(*) FROM messages WHERE chat = ?", chat) == [(0,)]
+
+
 def test_thumbs_send_the_reply_s_id_and_nothing_of_its_text(real_host, visit):
     chat = used_chat(real_host, "thumbs")
     with visit(real_host) as person:
