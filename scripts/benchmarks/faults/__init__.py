@@ -48,6 +48,8 @@ def _measure(runs: int, only: list[str] | None, seed: int) -> dict[str, Any]:
     kinds, hit, broken, torn, lost = Counter[str](), set(), [], 0, 0.0
     for name, which, run in cases:
         kinds[name] += 1
+        if kinds.total() % 50 == 0:
+            print(f"Run {kinds.total()} of {runs}", file=sys.stderr)
         try:
             result = run()
         except (Violation, HostError) as violation:

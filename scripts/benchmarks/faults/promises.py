@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from benchmarks.faults.forks import Fork, require, tell
 from benchmarks.faults.inside import ANSWER, STATE, Inside, cli, count
+from rig.host import HostError
 
 COUNTED = "SELECT coalesce(sum(count), 0) FROM daily_messages"
 KEPT = "SELECT count(*) FROM messages WHERE ending NOT IN ('outage', 'lost')"
@@ -21,7 +22,12 @@ def chat(host: Inside, drift: bool = False) -> None:
 
 
 def press(host: Inside, action: str) -> None:
-    tell("acknowledged", host.command("chat0", action)["receipt_ref"])
+    try:
+        tell("acknowledged", host.command("chat0", action)["receipt_ref"])
+    except HostError as refusal:
+        if "scope_revision_conflict" not in str(refusal):
+            raise
+        press(host, action)  # Autopilot got there first, so look again as a person would
 
 
 def restart(
