@@ -6,7 +6,7 @@ from functools import cache
 from ..authority.grants import Holder
 from ..evidence.facts import Exposure, Fact, Message, Origin, Place, Step
 from ..store import facts, pools, trials
-from ..store.pools import NULL_REF, Pool, Scope
+from ..store.pools import NULL_REF, Pool, Scope, Slot
 from ..trials.sequential import record
 from ..trials.watch import alarmed, observe
 from .change import Install
@@ -35,6 +35,8 @@ def take_in(
             pool = _enrol(install, origin, place, unenrolled) if settings.learns_in(origin.project) else None
             if pool is None:
                 _follow(install, pools.find_scope(db, place.chat), place.project, None, keep_pool=True)
+            if place.model is None and fact.exposure:
+                pool = _pool_running(install, place.project, fact.exposure.trial)
             facts.add_message(db, place, fact, pool.ref if pool and fact.known else None, now)
             if pool and fact.known:
                 _score(install, pool, fact)
@@ -62,6 +64,12 @@ def _enrol(
     for chat in {place.chat} if settings.per_chat else {place.chat, *new}:
         _follow(install, pools.find_scope(db, chat), place.project, pool)
     return pool
+
+
+def _pool_running(install: Install, project: str, trial: str) -> Pool | None:
+    """A message that was stopped or died before any reply names no model, but still counts for its arm."""
+    found = pools.pools_of(install.db, project)
+    return next((p for p in found if pools.slots(install.db, p.ref).get(Slot.EXPERIMENT) == trial), None)
 
 
 def _follow(
