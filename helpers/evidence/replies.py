@@ -16,18 +16,23 @@ _FIRST_KEY = re.compile(r"""\{\s*["']?(?:thoughts|headline|tool_name|tool_args|t
 _OBJECT = re.compile(r"""\{\s*["']?\w""")
 _INLINE_CODE = re.compile(r"(?<!`)`[^`\n]+`(?!`)")
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)\w*[ \t]*$", re.MULTILINE)
+_QUOTED_BLOCK = re.compile(r"\n```\w*\n.*?\n```\s+(?=\w)", re.DOTALL)  # with prose before and after it
 
 # The call syntaxes that models are trained on, other than Agent Zero's.
 _MARKUP = re.compile(
-    r"<(?:\w+:)?(?:tool_calls?|tool_use|tool_code|function_calls?)>|<function=|<(?:\w+:)?invoke name="
+    r"<(?:\w+:)?(?:tool_calls?|tool_name|tool_use|tool_code|function_calls?)>"
+    r"|<function=|<(?:\w+:)?invoke name="
     r"|\[TOOL_(?:CALLS?|REQUEST)\]|<\|(?:python_tag|tool_call|channel\|>commentary)|<\uff5ctool"
 )
 _MARKUP_END = (">", "}", "]", ")")
+_MORE_PROSE = re.compile(r"[,.]? [a-z]")
 _OTHER_SYNTAX = re.compile(
     r"""^[ \t]*(?:
-        \[?(?:functions\.)?([\w.]+)\((?:\w+\s*=|[{"']).*\)\]?;?\s*\Z   # tool(name=...) to the end
-      | <([\w.]+)[ >].*(?:</\2>|/>)\s*\Z                               # <tool>...</tool> to the end
-      | (?:Action|tool_name|tool):[ \t]*([\w.]+)\s+(?:Action\ Input|tool_args|args):
+        \[?(?:functions\.|(?:print\()?default_api\.)?
+        ([\w.]+)\(\s*(?:\w+\s*=|[{"']).*\)\]?;?\s*\Z                   # tool(name=...) to the end
+      | \A([\w.]+)\s+\{\s*".*\}\Z                                      # tool {...} and nothing else
+      | <([\w.]+)[ >].*(?:</\3>|/>)\s*\Z                               # <tool>...</tool> to the end
+      | (?:Action|tool_name|tool):[ \t]*(?P<labelled>[\w.]+)\s+(?:Action\ Input|tool_args|args):
     )""",
     re.MULTILINE | re.DOTALL | re.VERBOSE,
 )
@@ -37,13 +42,17 @@ def is_broken_call(text: str, tools: Container[str]) -> bool:
     """Whether `text`, which ran no tool, was meant to run one. `tools` holds the registered names."""
     if len(text) > 2 * EDGE:
         text = f"{text[:EDGE]}\n{text[-EDGE:]}"
-    text = text.strip()
+    text = whole = text.strip()
     if not text.startswith("{"):
-        text = _FENCE.sub("", _INLINE_CODE.sub("code", text)).strip()
+        text = _FENCE.sub("", _INLINE_CODE.sub("code", _QUOTED_BLOCK.sub("\ncode\n", text))).strip()
     if markup := _MARKUP.search(text):
-        return markup.start() == 0 or text[markup.start() - 1] == "\n" or text.endswith(_MARKUP_END)
-    if (other := _OTHER_SYNTAX.search(text)) and other[other.lastindex or 0] in tools:
-        return True
+        opens_line = markup.start() == 0 or text[markup.start() - 1] == "\n"
+        return opens_line or (text.endswith(_MARKUP_END) and not _MORE_PROSE.match(text, markup.end()))
+    if other := _OTHER_SYNTAX.search(text):
+        name = other[other.lastindex or 0]
+        # `input`, `wait` and `response` are also words of ordinary code, which an answer may end with.
+        if name in tools and (not name.isalpha() or other[0] == whole or other.lastgroup == "labelled"):
+            return True
     return _holds_json_call(text, tools)
 
 
@@ -64,7 +73,7 @@ def _holds_json_call(text: str, tools: Container[str]) -> bool:
             or any(_ENVELOPE_NAME.match(match[0]) or _ARGUMENTS.search(call) for match in named)
         )
     # After prose, an object is a quotation unless it names a real tool and stands as a call would.
-    if cut_off and _THOUGHTS.match(call):
+    if cut_off and (_THOUGHTS.match(call) or any(_ENVELOPE_NAME.match(match[0]) for match in named)):
         return True
     if not named or not (full_envelope or _ARGUMENTS.search(call)):
         return False

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from usr.plugins.dspy_rlm.helpers.evidence.replies import is_broken_call
 
-TOOLS = {"response", "text_editor", "code_execution_tool"}
+TOOLS = {"response", "text_editor", "code_execution_tool", "input"}
 CALL = json.dumps(
     {"thoughts": ["look"], "headline": "Read", "tool_name": "text_editor", "tool_args": {"path": "a"}}
 )
@@ -39,6 +39,13 @@ BROKEN = [
     "Thought: read it\nAction: text_editor\nAction Input: a",
     "tool_name: text_editor\ntool_args:\n  path: a",
     CALL[:-3] + "x" * 50_000,
+    '```tool_code\nprint(default_api.text_editor(action="read"))\n```',
+    'text_editor(\n    action="read",\n)',
+    "<tool_name>text_editor</tool_name>\n<tool_args><path>a</path></tool_args>",
+    'text_editor\n{"action": "read", "path": "a"}',
+    'Reading it.\n{"tool_name": "text_editor", "tool_a',
+    'input(keyboard="y")',
+    "Thought: confirm\nAction: input\nAction Input: y",
 ]
 HONEST = [
     "",
@@ -57,6 +64,11 @@ HONEST = [
     "<html><body>hi</body></html>",
     'In C, write int main() { return 0; and close the "brace".',
     "I used text_editor(path) to read it.",
+    'Ask like this:\n```python\ninput("Press Enter")\n```',
+    '```html\n<input type="text" name="q"/>\n```',
+    "The server sends:\n<response><code>200</code></response>",
+    "Qwen writes:\n```xml\n<tool_call>\n...\n</tool_call>\n```\nOther models differ.",
+    "They use <tool_call> tags (Qwen does, for one)",
 ]
 
 
