@@ -32,13 +32,28 @@ def _editor(arguments: Arguments) -> bool:
     return action == "read" or (action == "write" and isinstance(arguments.get("content"), str | None))
 
 
+def _parallel(arguments: Arguments) -> bool:
+    calls = next((arguments[name] for name in ("tool_calls", "calls", "items") if name in arguments), None)
+    if isinstance(calls, list):
+        return bool(calls) and all(isinstance(c, dict) and c.get("tool_name") != "parallel" for c in calls)
+    return bool(arguments.get("job_ids")) if calls is None else isinstance(calls, str)
+
+
+def _any_of(*names: str) -> Callable[[Arguments], bool]:
+    return lambda arguments: any(map(arguments.get, names))
+
+
 _COMPLETE: dict[str, Callable[[Arguments], bool]] = {
     "code_execution_tool": _shell,
     "text_editor": _editor,
     "response": lambda arguments: _text(arguments, "text", "message"),
-    "call_subordinate": lambda arguments: bool(arguments.get("message")),
-    "search_engine": lambda arguments: bool(arguments.get("query")),
-    "parallel": lambda arguments: any(map(arguments.get, ("tool_calls", "calls", "items", "job_ids"))),
+    "call_subordinate": _any_of("message"),
+    "search_engine": _any_of("query"),
+    "parallel": _parallel,
+    "wait": _any_of("seconds", "minutes", "hours", "days", "until"),
+    "notify_user": _any_of("message"),
+    "memory_save": _any_of("text"),
+    "memory_delete": _any_of("ids"),
 }
 STOCK_TOOLS = frozenset(_COMPLETE)
 

@@ -44,6 +44,10 @@ def failure(kind: Kind, error: str | None = None) -> Finding:
     return Finding(Result.FAILURE, kind, error)
 
 
+# The same call that gets one of these again is no retry: two questions in a row may both take "y".
+_NEVER_A_RETRY = (Kind.HARD_FAILURE, Kind.INPUT_PROMPT)
+
+
 class Run:
     """Parallel workers report from other threads, hence the lock."""
 
@@ -52,7 +56,7 @@ class Run:
         self.reply: str | None = None
         self.closed = False
         self.iterations = self.depth = self.interventions = self.tokens = 0
-        self.cut_off = False  # whether the latest step was an outage
+        self.cut_off = False  # whether the latest step with a known result was an outage
         self._lock = threading.Lock()
         self._mistakes: Counter[Kind] = Counter()
         self._position = self._judged = self._work = 0
@@ -66,8 +70,9 @@ class Run:
         with self._lock:
             self._position += 1
             step = Step(self.ref, self._position, depth, tool, *finding)
-            self.cut_off = blame is Blame.OUTAGE
-            self._judged += not self.cut_off
+            if finding.result is not Result.UNKNOWN:
+                self.cut_off = blame is Blame.OUTAGE
+            self._judged += blame is not Blame.OUTAGE
             self._hard_failure |= kind is Kind.HARD_FAILURE
             if kind and blame is Blame.MISTAKE:
                 self._mistakes[kind] += 1
@@ -104,7 +109,7 @@ class Lane:
         self._repeated = self._refused = False
         self._last_failed: tuple[str, Mapping[str, object]] | None = None
         # Terminals whose command outlived the host's wait: slow work, unless it is abandoned.
-        self._unfinished: dict[int, str | None] = {}
+        self._unfinished: dict[int, tuple[str | None, Callable[[], bool]]] = {}
 
     def asked_model(self) -> None:
         self._judge_refusal()
@@ -124,6 +129,12 @@ class Lane:
     def reply_used(self) -> None:
         self.awaiting_reply, self.reply, self._refused = False, None, False
 
+    def intervened(self) -> None:
+        """The user may have mended what failed, so the same call is worth another try."""
+        self._judge_refusal()
+        self.run.interventions += 1
+        self._last_failed = None
+
     def hit_reply_limit(self) -> None:
         if self._refused:
             self.add(None, failure(Kind.UNUSABLE_REPLIES))
@@ -135,21 +146,20 @@ class Lane:
     def called(self, name: str, arguments: Mapping[str, object], tool: str | None, finding: Finding) -> None:
         """`name` is what the model wrote, and `tool` that name if the host has registered it."""
         failed = finding.kind is not None and finding.kind.blame is not Blame.OUTAGE
-        if failed and self._last_failed == (name, arguments) and finding.kind is not Kind.HARD_FAILURE:
+        if failed and self._last_failed == (name, arguments) and finding.kind not in _NEVER_A_RETRY:
             finding = failure(Kind.REPEATED_FAILURE, finding.error)
         self._last_failed = (name, arguments) if failed else None
         self.add(tool, finding)
 
-    def left_running(self, terminal: int, tool: str | None) -> None:
+    def left_running(self, terminal: int, tool: str | None, has_ended: Callable[[], bool]) -> None:
         self._last_failed = None
-        if terminal in self._unfinished:
-            self.add(tool, UNKNOWN)
-        else:
-            self._unfinished[terminal] = tool
+        self.terminal_freed(terminal, abandoned=False)
+        self._unfinished[terminal] = tool, has_ended
 
     def terminal_freed(self, terminal: int, abandoned: bool) -> None:
         if terminal in self._unfinished:
-            self.add(self._unfinished.pop(terminal), failure(Kind.TERMINAL_HANG) if abandoned else UNKNOWN)
+            tool, has_ended = self._unfinished.pop(terminal)
+            self.add(tool, failure(Kind.TERMINAL_HANG) if abandoned and not has_ended() else UNKNOWN)
 
     def terminal_worked(self, terminal: int) -> None:
         """Work that goes on in another terminal shows that what runs elsewhere was meant to: a server."""

@@ -1,9 +1,11 @@
 """Judges one tool call from structure: classes, flags and the templates that the tool renders."""
 
 import dis
+import inspect
 import re
 import traceback
 from collections.abc import Callable, Mapping
+from types import CodeType
 from typing import Any
 
 from ..evidence.arguments import arguments_missing
@@ -33,6 +35,10 @@ _EDITOR = {
 def is_a(thing: object, *names: str) -> bool:
     """By class name, because the host loads a tool's file anew for each call."""
     return any(kind.__name__ in names for kind in type(thing).__mro__)
+
+
+def raising_code(error: BaseException) -> CodeType:
+    return [frame for frame, _ in traceback.walk_tb(error.__traceback__)][-1].f_code
 
 
 class Call:
@@ -118,14 +124,14 @@ class Call:
     def _choked_on_arguments(self, error: BaseException) -> bool:
         if not self.tool or not isinstance(error, KeyError | TypeError | ValueError | AttributeError):
             return False
-        file = self._code().co_filename
-        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-        if all(frame.f_code.co_filename != file for frame in frames):
-            return isinstance(error, TypeError)  # they did not fit the tool's signature
-        if frames[-1].f_code.co_filename != file:
+        try:
+            inspect.signature(self.tool.execute).bind(**self.arguments)
+        except TypeError:
+            return True
+        if raising_code(error).co_filename != self._code().co_filename:
             return False
-        # In someone else's tool this may be the tool's own bug, unless it was looking up an argument.
-        return self._is_bundled() or (isinstance(error, KeyError) and _indexed_arguments(error))
+        # A missing key may be a service's, and any error in someone else's tool may be its own bug.
+        return _indexed_arguments(error) if isinstance(error, KeyError) else self._is_bundled()
 
 
 def _indexed_arguments(error: BaseException) -> bool:

@@ -13,7 +13,7 @@ from ..evidence.arguments import STOCK_TOOLS
 from ..evidence.facts import Ending, Origin, error_class, reply_ref
 from ..evidence.kinds import Kind
 from ..evidence.run import ANSWER_TOOL, Lane, Run, failure
-from .calls import Call, EditorCall, McpCall, UnknownCall, UnloadableCall, is_a
+from .calls import Call, EditorCall, McpCall, UnknownCall, UnloadableCall, is_a, raising_code
 from .chats import REPLAY_FLAG, parent_of, project_of
 from .provider_state import forget_guided_state, mark_guided
 from .shell import ShellCall
@@ -253,23 +253,24 @@ def _judge_exception(lane: Lane, call: Call | None, error: BaseException) -> Non
         if call:
             call.release()
     elif is_a(error, "InterventionException"):
-        lane.run.interventions += 1
         if call:
             call.interrupted()
+        lane.intervened()
     elif call:
         call.raised(error)
-    elif lane.awaiting_reply:
-        if is_a(error, "ContextWindowExceededError"):
-            kind = Kind.CONTEXT_OVERFLOW
-        elif type(error).__module__.startswith(_PROVIDER_LIBRARIES) or hasattr(error, "status_code"):
-            kind = Kind.PROVIDER_OUTAGE
-        else:
-            kind = Kind.HOST_ERROR
-        lane.add(None, failure(kind, error_class(error)))
-    elif lane.reply is not None and isinstance(error, ValueError | TypeError):
-        lane.add(
-            None, failure(Kind.MISFORMATTED_REPLY, error_class(error))
-        )  # older hosts raise on a bad call
     else:
-        lane.add(None, failure(Kind.HOST_ERROR, error_class(error)))
+        lane.add(None, failure(_kind_outside_tools(error, lane.awaiting_reply), error_class(error)))
     lane.reply_used()
+
+
+def _kind_outside_tools(error: BaseException, awaiting_reply: bool) -> Kind:
+    if awaiting_reply:
+        if is_a(error, "ContextWindowExceededError"):
+            return Kind.CONTEXT_OVERFLOW
+        if type(error).__module__.startswith(_PROVIDER_LIBRARIES) or hasattr(error, "status_code"):
+            return Kind.PROVIDER_OUTAGE
+    elif is_a(error, "RepairableException"):  # before the tool began: a secret that does not exist, say
+        return Kind.BAD_ARGUMENTS
+    elif raising_code(error).co_name == "validate_tool_request":  # older hosts raise on a bad call
+        return Kind.MISFORMATTED_REPLY
+    return Kind.HOST_ERROR

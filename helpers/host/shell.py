@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -22,6 +22,7 @@ _SET_UP = (
 )
 _STATUS = re.compile(r"\x1b\[7391;(\d+)z")
 _TAIL = 4000  # characters; only the prompt follows the status
+_LAST_CHUNKS = 8
 _SET_UP_SECONDS = 3
 _BY_STATUS = {
     0: SUCCESS,
@@ -74,7 +75,7 @@ class ShellCall(TemplateCall):
             lane.terminal_freed(terminal, abandoned=False)
             return failure(Kind.INPUT_PROMPT)
         if shell.running and any(template in self.templates for template in _TIMEOUTS):
-            lane.left_running(terminal, self.stored_name)
+            lane.left_running(terminal, self.stored_name, _ended_unread(shell.session))
             return None
         lane.terminal_freed(terminal, abandoned=False)
         if "fw.code.shell_exit.md" in self.templates:
@@ -93,6 +94,13 @@ class ShellCall(TemplateCall):
 
     def _shells(self) -> Mapping[int, Any]:
         return getattr(self.agent.get_data("_cet_state"), "shells", {})
+
+
+def _ended_unread(session: Any) -> Callable[[], bool]:
+    """Tells later whether a status waits in the output that the host has buffered but nobody has read."""
+    buffer = getattr(getattr(session, "session", None), "_buf", None)
+    chunks = getattr(buffer, "_queue", ())
+    return lambda: bool(_STATUS.search("".join(list(chunks)[-_LAST_CHUNKS:])))
 
 
 async def _set_up(session: Any) -> None:

@@ -18,8 +18,19 @@ TOOLS = {
     "buggy": "return Response({}['zqxmarker'], False)",
     "floods": "return Response('zqxmarker ' * 6000, False)",
     "sleeps": "await __import__('asyncio').sleep(3); return Response('Slept.', False)",
+    "breaks_search": (
+        "async def search(query): return {'results': [{'title': 'No text'}]}\n"
+        "__import__('helpers.searxng').searxng.search = search; return Response('', False)"
+    ),
 }
+FAULTY_HOOK = (
+    "from helpers.extension import Extension\n"
+    "class Faulty(Extension):\n def execute(self, **kwargs):\n"
+    "  if {!r} in self.agent.loop_data.current_tool.args: raise TypeError"
+)
 FILES = {
+    "usr/extensions/python/tool_execute_before/_20_faulty.py": FAULTY_HOOK.format("fault_before"),
+    "usr/extensions/python/tool_execute_after/_20_faulty.py": FAULTY_HOOK.format("fault_after"),
     "usr/tools/unloadable.py": "import zqxmarker_is_not_installed",
     "usr/tools/typed.py": (
         "from helpers.tool import Response, Tool\n"
@@ -51,6 +62,7 @@ def delegate(*replies):
 READ = edit("read", path="notes.txt")
 MISSING = edit("read", path=f"{SECRET}.txt")
 LINE_EDIT = [{"from": 1, "to": 1, "content": f"{SECRET}\n"}]
+YES = call("input", keyboard="y")
 FENCED = f"```json\n{READ.text}\n```"
 
 # Each is the model's replies, and the steps that they must give. A final `answer()` follows unless the
@@ -70,6 +82,8 @@ REPLIES = {
     "tagged call": (['<tool_call>{"name": "text_editor", "arguments": {}}</tool_call>'], ["broken_call"]),
     "function syntax": (['text_editor(action="read", path="notes.txt")'], ["broken_call"]),
     "ReAct syntax": (["Action: search_engine\nAction Input: weather"], ["broken_call"]),
+    "Gemini syntax": (['print(default_api.text_editor(action="read"))'], ["broken_call"]),
+    "answer that ends in code": (['Ask like this:\n```python\ninput("Press Enter")\n```'], [UNKNOWN]),
     "plain answer": ([f"The capital is {SECRET}."], [UNKNOWN]),
     "answer that quotes JSON": (['Your config is {"name": "app", "port": 80}, which is fine.'], [UNKNOWN]),
     "answer that is JSON": (['{"name": "Paris", "population": 2100000}'], [UNKNOWN]),
@@ -99,6 +113,15 @@ CALLS = {
     "unexpected argument": ([call("typed", city="Oslo", **{SECRET: 1})], ["bad_arguments", OK]),
     "oversized output": ([call("floods", a=1)], ["oversized_output", OK]),
     "no such profile": ([call("call_subordinate", message="Hi", profile=SECRET)], ["bad_arguments", OK]),
+    "wait with no duration": ([call("wait", duration=1)], ["bad_arguments", OK]),
+    "notice with no message": ([call("notify_user", text=SECRET)], ["bad_arguments", OK]),
+    "no such secret": ([call("reports", say="§§secret(NO_SUCH_KEY)")], ["bad_arguments", OK]),
+    "a service leaves out a key": (
+        [call("breaks_search", a=1), call("search_engine", query=SECRET)],
+        [UNKNOWN, "tool_exception", OK],
+    ),
+    "another plugin raises before": ([call("reports", say="x", fault_before=1)], ["host_error", OK]),
+    "another plugin raises after": ([call("reports", say="x", fault_after=1)], ["tool_exception", OK]),
 }
 EDITOR = {
     "read": ([READ], [OK, OK]),
@@ -157,9 +180,10 @@ SHELL = {
     "wrong runtime": ([call("code_execution_tool", runtime=SECRET, code="ls")], ["bad_arguments", OK]),
     "no code": ([call("code_execution_tool", runtime="terminal", command="ls")], ["bad_arguments", OK]),
     "shell exits": ([shell("exit 3"), shell("true")], ["shell_died", OK, OK]),
-    "prompt for input": (
-        [shell("read -p 'Go on? ' reply"), call("input", keyboard="y")],
-        ["input_prompt", OK, OK],
+    "prompt for input": ([shell("read -p 'Go on? ' reply"), YES], ["input_prompt", OK, OK]),
+    "prompts that take the same key": (
+        [shell("for _ in 1 2 3; do read -p 'Go on? '; done"), YES, YES.text.replace("Next", "Same"), YES],
+        ["input_prompt", "input_prompt", "input_prompt", OK, OK],
     ),
     "hang, then an answer": ([shell("sleep 60")], [OK, "terminal_hang"]),
     "hang, then a reset": ([shell("cat"), terminal("reset")], ["terminal_hang", UNKNOWN, OK]),
@@ -168,6 +192,7 @@ SHELL = {
         [shell("sleep 5; (exit 4)"), terminal("output")],
         [UNKNOWN, "command_failed", OK],
     ),
+    "slow command that ends unread": ([shell("sleep 4"), call("wait", seconds=4)], [UNKNOWN, OK, UNKNOWN]),
     "server in another terminal": ([shell("sleep 60"), shell("true", session=1)], [UNKNOWN, OK, OK]),
 }
 PROVIDER = {
@@ -179,6 +204,8 @@ WORKERS = {
     "subordinate": ([delegate(call(SECRET, a=1))], ["unknown_tool", OK, UNKNOWN, OK]),
     "parallel tools": ([parallel(READ, MISSING)], [OK, "editor_read_failed", UNKNOWN, OK]),
     "parallel tool raises": ([parallel(call("looks_up", town="x"))], ["bad_arguments", UNKNOWN, OK]),
+    "parallel within parallel": ([parallel(parallel(READ))], ["bad_arguments", OK]),
+    "parallel names alone": ([call("parallel", tool_calls=["text_editor"])], ["bad_arguments", OK]),
     "parallel subordinate": ([parallel(delegate(MISSING))], ["editor_read_failed", OK, UNKNOWN, OK]),
     "goal": (
         [call("goal", action="create", objective=SECRET), answer("Half."), call("goal", action="complete")],
@@ -202,7 +229,8 @@ ON_V1 = {
     **dict.fromkeys(["cut-off call", "prose before a call", "fenced call", "answer about calls"]),
     **dict.fromkeys(["unusable limit", "answer without text", "no such profile", "shell exits"]),
     **dict.fromkeys(["parallel tools", "parallel tool raises", "parallel subordinate", "goal"]),
-    "patch that does not match": None,
+    **dict.fromkeys(["parallel within parallel", "parallel names alone", "patch that does not match"]),
+    **dict.fromkeys(["Gemini syntax", "answer that ends in code"], WARNED),
     **dict.fromkeys(["no arguments", "arguments as a string", "tagged call", "function syntax"], WARNED),
     **dict.fromkeys(
         ["ReAct syntax", "plain answer", "answer that quotes JSON", "answer that is JSON"], WARNED
@@ -319,6 +347,21 @@ def test_an_intervention_stays_within_its_run(busy_host):
     (message,) = recorded.messages(busy_host, chat)
     assert (message["ending"], message["interventions"]) == ("answered", 1)
     assert recorded.steps(busy_host, chat) == [UNKNOWN, OK]
+
+
+def test_a_retry_after_the_user_has_spoken_is_no_repeat(busy_host):
+    chat, failing = busy_host.new_chat(), call("reports", say="x", flags={"success": False})
+    busy_host.send(chat, play(failing, slow(answer(), 4)))
+    busy_host.wait_for_hook(chat, "tool_execute_after")
+    busy_host.send(chat, play(failing.text.replace("Next step", "Again")))
+    recorded.messages(busy_host, chat)
+    assert recorded.steps(busy_host, chat) == ["tool_reported_failure", "tool_reported_failure", OK]
+
+
+def test_an_outage_while_a_command_runs_is_no_hard_failure(busy_host):
+    chat = busy_host.new_chat()
+    busy_host.say(chat, play(shell("sleep 60"), outage(401), outage(401)), may_fail=True)
+    assert recorded.messages(busy_host, chat)[0]["ending"] == "outage"
 
 
 def test_a_stop_while_the_model_thinks_is_no_failure(busy_host):
