@@ -29,7 +29,9 @@ def _editor(arguments: Arguments) -> bool:
         edits = arguments.get("edits", [])
         edits_fit = edits is None or (isinstance(edits, list) and all(isinstance(e, dict) for e in edits))
         return len(forms) == 1 and bool(arguments[forms[0]]) and edits_fit
-    return action == "read" or (action == "write" and isinstance(arguments.get("content"), str | None))
+    if action == "write" and "content" not in arguments:  # the host writes an empty file, and reports success
+        return not _text(arguments, "text", "contents", "data", "body", "code", "file_text", "new_text")
+    return action == "read" or (action == "write" and isinstance(arguments["content"], str | None))
 
 
 def _parallel(arguments: Arguments) -> bool:

@@ -103,7 +103,7 @@ class Call:
         self.lane.called(self.name, self.arguments, self.stored_name, finding)
 
     def _refined(self, finding: Finding | None, output: object) -> Finding | None:
-        if finding is not SUCCESS and self._lacks_arguments():
+        if self._lacks_arguments():
             return failure(Kind.BAD_ARGUMENTS)
         oversized = self.name != ANSWER_TOOL and isinstance(output, str) and len(output) > OVERSIZED
         if finding and finding.result is not Result.FAILURE and oversized:

@@ -74,6 +74,9 @@ class Observer:
         if watched and watched.call is None:
             watched.lane.asked_model()
         if watched and (served := watched.lane.run.served).guided:
+            if self._service.is_bypassed(watched.lane.run.origin.project):  # a goal can run for hours
+                forget_guided_state(agent)
+                return
             mark_guided(agent)
             # A subordinate has a prompt of its own, so only the top agent's shows that the host has changed.
             if served.patch and not served.patch(system_prompt) and watched.lane.depth == 0:

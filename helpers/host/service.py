@@ -27,7 +27,7 @@ from ..store.database import (
     set_aside,
     writing,
 )
-from ..store.state import PLUGIN, State
+from ..store.state import PLUGIN, State, is_bypassed
 from . import chats
 from .controls import Controls, read_controls
 from .observer import Observer
@@ -82,6 +82,10 @@ class Service:
     def serve(self, origin: Origin, message: str, opens_chat: bool) -> Served:
         snapshot, (settings, bypassed, _) = self.snapshot, self.controls
         return serve(snapshot, settings, bypassed, origin, message, opens_chat) if snapshot else NOTHING
+
+    def is_bypassed(self, project: str) -> bool:
+        snapshot, markers = self.snapshot, self.controls.bypassed
+        return bool(markers and snapshot and is_bypassed(snapshot.keys.names.project(project), markers))
 
     @contextmanager
     def guard(self, where: str) -> Iterator[None]:
@@ -190,8 +194,10 @@ class Service:
     def _advance(self, install: Install, pool: str) -> None:
         try:
             advance(install, pool)
-        except Refusal as refusal:  # one pool's trouble does not hold up the others
-            self._count("runner", refusal)
+        except (sqlite3.Error, OSError):
+            raise
+        except Exception as error:  # one pool's trouble does not hold up the others
+            self._count("runner", error)
 
     def _announce(self, db: Database) -> None:
         """From the store, so that a person's change is announced like Autopilot's, wherever it was made."""

@@ -21,6 +21,7 @@ _SET_UP = (
     r"""history -d -1 2>/dev/null; :"""
 )
 _STATUS = re.compile(r"\x1b\[7391;(\d+)z")
+_CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a]*\a")  # colours, modes and window titles
 _TAIL = 4000  # characters; only the prompt follows the status
 _LAST_CHUNKS = 8
 _SET_UP_SECONDS = 3
@@ -113,5 +114,5 @@ async def _set_up(session: Any) -> None:
     while time.monotonic() < deadline:
         output += await terminal.read_full_until_idle(idle_timeout=0.02, total_timeout=0.5)
         status = _STATUS.search(output)
-        if status and output[status.end() :].rstrip().endswith(("$", "#", ">", "%")):
+        if status and _CONTROL.sub("", output[status.end() :]).strip():
             return

@@ -3,8 +3,8 @@
 import pytest
 
 from rig import recorded
-from rig.host import Host
-from rig.model.prompt import native
+from rig.host import Host, wait_for
+from rig.model.prompt import call, native
 from rig.model.scripts import RULE, play
 from rig.traffic import Traffic, settings
 
@@ -116,3 +116,22 @@ def test_a_trial_runs_only_under_its_own_assignment_key(start_host):
         recorded.messages(host, traffic.chat, 5)
         assert trial_size(traffic) == counted + exposed
         assert any(RULE in each.prompt.system for each in host.exchanges()[-5:]) == bool(exposed)
+
+
+def test_safety_bypass_reaches_a_message_that_is_running(start_host):
+    host = start_host(settings=settings("autopilot") | {"prompt_optimization": {"canary_percentage": 99}})
+    Traffic(host).until_event("canary_started")
+    marker = host.state_dir / "safety-bypass" / "all"
+    host.add_tool(
+        "bypasses",
+        f"""
+        import asyncio, pathlib
+        if self.agent.loop_data.system[-1].startswith("## Working rules"):
+            pathlib.Path({str(marker.parent)!r}).mkdir(exist_ok=True)
+            pathlib.Path({str(marker)!r}).touch()
+            await asyncio.sleep(2)
+        return Response("Done.", False)
+        """,
+    )
+    wait_for(lambda: host.say(host.new_chat("demo"), play(call("bypasses", a=1))) and marker.exists())
+    assert [RULE in each.prompt.system for each in host.exchanges()[-2:]] == [True, False]

@@ -130,6 +130,7 @@ EDITOR = {
     "line number as a word": ([edit("read", path="notes.txt", line_from="top")], ["bad_arguments", OK]),
     "path as a list": ([edit("read", path=["notes.txt"])], ["bad_arguments", OK]),
     "content as an object": ([edit("write", path="tmp/d.json", content={"a": 1})], ["bad_arguments", OK]),
+    "content under another name": ([edit("write", path="tmp/e.txt", text="a")], ["bad_arguments", OK]),
     "edits as text": ([edit("patch", path="notes.txt", edits="line 1")], ["bad_arguments", OK]),
     "unknown action": ([edit(SECRET, path="notes.txt")], ["bad_arguments", OK]),
     "write": ([edit("write", path="tmp/a.txt", content=SECRET)], [OK, OK]),
