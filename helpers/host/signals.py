@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from ..store.state import PLUGIN
 
-HOST = PLUGIN.parents[2]
+HOST = PLUGIN.parent.parent.parent
 _SHELL = "plugins/_code_execution/tools/code_execution_tool.py"
 _USER_TOOLS = ("tools", "plugins/*/tools", "agents/*/tools", "projects/*/.a0proj/tools")
 
