@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from rig.browser import open_page
 
-# Agent Zero's page reports these by itself in a scratch copy with no network.
-HOST_NOISE = re.compile("ERR_FAILED|self-update|Error fetching files")
+# The host's page reports these by itself in a scratch copy with no network. v1.7 has Bootstrap from a CDN.
+HOST_NOISE = re.compile("ERR_FAILED|self-update|Error fetching files|bootstrap is not defined")
 AXE = Axe().axe_script
 expect.set_options(timeout=20_000)
 
@@ -20,12 +20,16 @@ class Person:
         self.host, self.page, self.problems = host, page, []
         self.dashboard = page.locator(".si-dashboard")
         page.on("console", self._heard)
-        page.on("pageerror", lambda error: self.problems.append(str(error)))
+        page.on("pageerror", lambda error: self._note(str(error)))
         page.on("request", self._asked)
 
     def _heard(self, message):
-        if (message.type == "error" or "Alpine" in message.text) and not HOST_NOISE.search(message.text):
-            self.problems.append(message.text)
+        if message.type == "error" or "Alpine" in message.text:
+            self._note(message.text)
+
+    def _note(self, problem):
+        if not HOST_NOISE.search(problem):
+            self.problems.append(problem)
 
     def _asked(self, request):
         if not request.url.startswith((self.host.url, f"blob:{self.host.url}", "https://fonts.g")):
