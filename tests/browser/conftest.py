@@ -42,6 +42,7 @@ class Person:
         else:
             self.page.click("#open-main")
         expect(self.page.get_by_role("tab")).to_have_count(6)
+        expect(self.dashboard).to_have_css("display", "flex")
 
     def inspect(self, chat):
         self.page.get_by_label("Chat to inspect").select_option(chat)
@@ -68,6 +69,7 @@ class Person:
     def open_settings(self):
         self.page.get_by_role("button", name=re.compile("^(Mode: |Settings$)")).last.click()
         expect(self.page.get_by_role("radio")).to_have_count(3)
+        expect(self.page.locator(".si-modes")).to_have_css("display", "grid")
 
     def save(self):
         self.button("Save").click()

@@ -57,7 +57,7 @@ def test_every_field_survives_save_and_reopen(host, visit):
             "all => all.map((e) => ({ checkbox: e.checked, number: e.valueAsNumber })[e.type] ?? e.value)"
         )
         assert shown == list(wanted.values())
-        person.button("Reset to default").click()
+        person.page.get_by_role("button", name="default").click()
         if host.kind == "real":
             person.button("Reset").click()
         expect(person.page.get_by_label("Risk profile")).to_have_value("balanced")
