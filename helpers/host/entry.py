@@ -25,7 +25,7 @@ _running: Any = sys.modules.setdefault(_blank.__name__, _blank)
 
 # Both are forgotten with this module, which the host drops whenever a plugin is installed or removed.
 _import_error: str | None = None
-_uninstalled = False
+_dormant = False
 
 
 def _code() -> Any:
@@ -48,7 +48,7 @@ def _service() -> Any:
             _running.faults["hooks_skipped_while_loading"] += 1
             return None
         try:
-            if (_running.service is None or _running.service.ended) and not _uninstalled and _code():
+            if (_running.service is None or _running.service.ended) and not _dormant and _code():
                 _running.service = _running.code.start(_running.faults)
         finally:
             _running.lock.release()
@@ -100,13 +100,13 @@ def stop() -> None:
 
 def installed() -> None:
     """After an install or an update, run the code that is now on disk."""
-    global _import_error, _uninstalled
+    global _import_error, _dormant
     with suppress(Exception), _running.lock:
         stop()
         for name in [name for name in sys.modules if f"{name}.".startswith(f"{_PLUGIN}.helpers.")]:
             del sys.modules[name]
         importlib.invalidate_caches()
-        _import_error, _uninstalled = None, False
+        _import_error, _dormant = None, False
         _service().wait_until_ready()
     set_up_worker()
 
@@ -116,9 +116,14 @@ def set_up_worker() -> None:
         _service().searches.set_up()
 
 
+def stay_dormant() -> None:
+    """Let no hook start the service in this process."""
+    global _dormant
+    _dormant = True
+
+
 def uninstalling() -> None:
-    global _uninstalled
-    _uninstalled = True
+    stay_dormant()
     with suppress(Exception):
         code = _code()
         stop()

@@ -8,7 +8,7 @@ from .replay import HostModel
 
 
 def connect(project: str | None, grader: str, max_output_tokens: int) -> Tested:
-    entry.uninstalling()  # or building the prompt would start a second service beside the running one
+    entry.stay_dormant()  # or building the prompt would start a second service beside the running one
     dotenv.load_dotenv()
     runtime.args["dockerized"] = True  # or it would hand some of its work to a development container
     host = HostModel(project, max_output_tokens=max_output_tokens)

@@ -10,6 +10,8 @@ PACKAGE = "usr.plugins.dspy_rlm.helpers"
 
 def test_every_module_that_touches_the_host_imports(host):
     for path in (ROOT / "helpers/host").glob("[!_]*.py"):
+        if path.stem == "standalone" and host.kind == "stand-in":  # it loads the real host without its server
+            continue
         assert host.run(f"import {PACKAGE}.host.{path.stem} as module; module.__name__").endswith(path.stem)
 
 
