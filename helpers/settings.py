@@ -1,6 +1,7 @@
 """The settings, their defaults and their ranges. `docs/settings.md` says what each one does."""
 
 import json
+import os
 from enum import StrEnum
 from typing import Literal
 
@@ -114,6 +115,13 @@ class Settings(Section):
     def learns_in(self, project: str) -> bool:
         """`project` is the host's name for it, and empty for chats that have none."""
         return bool(project) or self.automation.include_unassigned_chats
+
+
+def analyst_name(settings: Settings) -> str:
+    """Empty for the host's utility model."""
+    chosen = (settings.rlm.model_ref, settings.evaluator.preferred_dspy_model)
+    variables = (os.environ.get("DSPY_RLM_MODEL", ""), os.environ.get("DSPY_MODEL", ""))
+    return next((name.strip() for name in (*chosen, *variables) if name.strip()), "")
 
 
 class InvalidSettings(ValueError):

@@ -1,6 +1,6 @@
 import { createStore } from "/js/AlpineStore.js";
 import { post, sayFailed } from "./api.js";
-import { duration, number } from "./words.js";
+import { count, dollars, duration, number } from "./words.js";
 
 const MODE = "automation.mode";
 const CONSENT = "automation.authority_consent_revision";
@@ -9,6 +9,7 @@ const CONSENT = "automation.authority_consent_revision";
 const form = (context) => ({
   form: null,
   problems: {},
+  spending: null,
   checks: 0,
 
   init() {
@@ -31,7 +32,7 @@ const form = (context) => ({
   async check() {
     const turn = ++this.checks;
     const reply = await post("settings_form", { settings: context.settings }).catch((e) => void sayFailed(e.message));
-    if (reply && turn === this.checks) this.problems = reply.problems;
+    if (reply && turn === this.checks) [this.problems, this.spending] = [reply.problems, reply.spending];
     return reply;
   },
 
@@ -55,6 +56,17 @@ const form = (context) => ({
 
   get unconsented() {
     return this.read(MODE) !== this.mode && this.form.modes[this.read(MODE)]?.label;
+  },
+
+  /** The terms that follow the fields: which models are called, and the most that they can cost. */
+  get costs() {
+    if (!this.spending) return ["Your models are called within a budget, which shows here once every field is valid."];
+    const { job_cap, day_cap, analysis_model } = this.spending;
+    const most = (cap) => `${count(cap.tokens, "token")}, ${count(cap.calls, "call")} and ${dollars(cap.dollars)}`;
+    return [
+      `Two models are called: the project's chat model plays the drills, and ${analysis_model ?? "Agent Zero's utility model"} analyses the counts.`,
+      `Together they use at most ${most(job_cap)} a search, and ${most(day_cap)} a day for all projects. Dollars count only where the price is known.`,
+    ];
   },
 
   chooseMode(mode) {

@@ -1,6 +1,5 @@
 """A search's model calls: each waits for live chats to finish, is reserved, and only then is sent."""
 
-import os
 import time
 from collections.abc import Sequence
 from copy import copy
@@ -15,18 +14,11 @@ from ..replay.model import Turn
 from ..search.budget import Budget, Price
 from ..search.protocol import Ask
 from ..search.supervisor import Cancelled
-from ..settings import Settings
+from ..settings import Settings, analyst_name
 from ..tasks.scoring import Tested
 from .replay import HostModel, Request
 
 YIELD_SECONDS = 120  # the longest that one call waits, so that an install that is never idle still learns
-
-
-def analyst_name(settings: Settings) -> str:
-    """Empty for the host's utility model."""
-    chosen = (settings.rlm.model_ref, settings.evaluator.preferred_dspy_model)
-    variables = (os.environ.get("DSPY_RLM_MODEL", ""), os.environ.get("DSPY_MODEL", ""))
-    return next((name.strip() for name in (*chosen, *variables) if name.strip()), "")
 
 
 class Metered:

@@ -8,7 +8,8 @@ import yaml
 from pydantic import ValidationError
 
 from ..aliases import resolved
-from ..settings import CONSENT_REVISION, Settings
+from ..search.budget import day_cap, job_cap
+from ..settings import CONSENT_REVISION, Settings, analyst_name
 
 Json = dict[str, Any]
 WORDING: Json = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))
@@ -40,9 +41,10 @@ SECTIONS = [
 
 def form(saved: Json) -> Json:
     """The form for a saved or half-edited object: every value, and what is wrong with each bad one."""
-    saved, problems = resolved(saved), {}
+    saved, problems, spending = resolved(saved), {}, None
     try:
-        values = Settings.model_validate(saved).model_dump(mode="json")
+        settings = Settings.model_validate(saved)
+        values, spending = settings.model_dump(mode="json"), _spending(settings)
     except ValidationError as error:
         problems = {".".join(map(str, problem["loc"])): problem["msg"] for problem in error.errors()}
         values = _over(Settings().model_dump(mode="json"), saved)
@@ -54,6 +56,16 @@ def form(saved: Json) -> Json:
         "sections": SECTIONS,
         "values": values,
         "problems": problems,
+        "spending": spending,
+    }
+
+
+def _spending(settings: Settings) -> Json:
+    """What Review and Autopilot could spend under these settings, and the model that would analyse."""
+    return {
+        "job_cap": job_cap(settings)._asdict(),
+        "day_cap": day_cap(settings)._asdict(),
+        "analysis_model": analyst_name(settings) or None,
     }
 
 

@@ -14,7 +14,6 @@ modes:
     label: Review
     summary: Proposes guidance. You decide what is tried and what is activated.
     terms:
-      - Your models are called to search for guidance and to replay it, within the budget below.
       - No guidance reaches a chat until you start its trial.
       - Active guidance is rolled back without asking if it stops helping.
     required: [Recording, Replay of what a search finds, A live trial before activation, Automatic rollback]
@@ -22,7 +21,6 @@ modes:
     label: Autopilot
     summary: Proposes, trials and activates guidance by itself, and undoes what does not hold.
     terms:
-      - Your models are called to search for guidance and to replay it, within the budget below.
       - Without asking you, rules from a fixed catalogue are added to the system prompt of about half of a
         project's messages for a trial. A bad rule can make those replies worse until its trial is stopped.
       - Guidance that passes is activated for the project's chats, and rolled back if it stops helping. You

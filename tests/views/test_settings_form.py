@@ -52,3 +52,10 @@ def test_a_bad_value_loses_none_of_the_others():
     assert reply["values"]["optimization"]["cooldown_hours"] == 9
     assert reply["values"]["automation"]["scope"] == "everywhere"
     assert reply["values"]["rlm"] == Settings().rlm.model_dump()
+
+
+def test_the_terms_have_the_caps_and_the_analysis_model_that_would_be_in_force(monkeypatch):
+    monkeypatch.setenv("DSPY_RLM_MODEL", "vendor/small")
+    spending = form({"optimization": {"max_daily_tokens": 1000}})["spending"]
+    assert (spending["job_cap"]["tokens"], spending["analysis_model"]) == (1000, "vendor/small")
+    assert form({"rlm": {"model_ref": "vendor/large"}})["spending"]["analysis_model"] == "vendor/large"
