@@ -21,12 +21,13 @@ def buttons(question: Question, seen: Look | Reason) -> dict[str, dict[str, obje
     else:
         found = {name: Offer(None, 0, seen) for name, action in ACTIONS.items() if PERSON in action.holders}
         found[BYPASS] = Offer(None, 0, None)
-    unsigned = cannot_sign(question)
-    return {
-        name: (offer._replace(refusal=unsigned) if unsigned and not ACTIONS[name].always else offer).reply()
-        | {"summary": ACTIONS[name].summary}
-        for name, offer in found.items()
-    }
+    return {name: button(question, name, offer) for name, offer in found.items()}
+
+
+def button(question: Question, name: str, offer: Offer) -> dict[str, object]:
+    if not ACTIONS[name].always and (unsigned := cannot_sign(question)):
+        offer = offer._replace(refusal=unsigned)
+    return offer.reply() | {"summary": ACTIONS[name].summary}
 
 
 def operator_actions(question: Question) -> dict[str, object]:

@@ -2,6 +2,8 @@
 
 from ..guidance.catalogue import RULES, estimate_tokens
 from ..guidance.profile import MAX_RULES, Choice, Profile
+from ..lifecycle.commands import offer
+from ..lifecycle.experiments import DIAGNOSTIC
 from ..lifecycle.records import Activation, Conclusion, Proposal, Trial
 from ..reasons import Reason
 from ..replay.comparison import Comparison
@@ -11,6 +13,7 @@ from ..store import decisions, figures, jobs, ledger, pools, trials
 from ..store.database import Database
 from ..store.pools import NULL_REF, Pool, Slot
 from ..trials.effect import effect
+from .actions import button
 from .question import Look, Query, Question, Reply
 from .searches import JOBS
 
@@ -25,12 +28,15 @@ def candidates(question: Question, seen: Look, query: Query) -> Reply:
     db, pool, scope = seen.situation.db, seen.pool, seen.scope
     cards = _cards(seen, pool, query.limit + 1) if pool else []
     active = ledger.get(db, Profile, pool.profile) if pool else Profile()
+    # Apart from the frame's offer, because it is allowed while the error budget is spent.
+    diagnostic = offer(seen.situation, seen.project, seen.chat, "canary_start", DIAGNOSTIC)
     return {
         "active": in_force(seen),
         "pinned": _wording(ledger.get(db, Profile, scope.profile)) if scope and scope.held else None,
         "candidates": cards[: query.limit],
         "more": len(cards) > query.limit,
         "searching": bool(pool and jobs.open_job(db, pool.ref)),
+        "diagnostic": button(question, "canary_start", diagnostic),
         "banned": sorted(decisions.banned(db, seen.project)),
         "choices": [choice.model_dump(mode="json") for choice in active.rules],
         "catalogue": CATALOGUE,

@@ -211,6 +211,28 @@ def test_own_rules_can_be_proposed_and_banned_and_the_evidence_erased(reviewing,
         assert rows(reviewing, "SELECT count(*) FROM messages WHERE chat = ?", chat) == [(0,)]
 
 
+def test_a_diagnostic_trial_and_a_search_can_be_started_and_stopped(reviewing, visit, request):
+    chat = used_chat(reviewing, "stops")
+    reviewing.command(chat, "propose", rules=[{"rule": "use_listed_tools"}])
+    usual = settings("review", live_refresh_seconds=1)
+    request.addfinalizer(lambda: reviewing.save_settings(usual))
+    with visit(reviewing) as person:
+        person.open()
+        person.inspect(chat)
+        person.show("Improvement")
+        person.press("Measure only", "A trial began")
+        person.sees("This trial is diagnostic")
+        person.press("Stop the trial", "stopped before its verdict")
+        # The replay has spent this, so the search stays queued.
+        reviewing.save_settings(usual | {"optimization": {"max_daily_calls": 1}})
+        person.press("Search now", "is queued")
+        person.press("Cancel the search", "was cancelled")
+        person.show("Policy")
+        person.sees("It failed while creating its folder")
+        person.button("Retry").click()
+        person.toast("set-up was started again")
+
+
 def test_thumbs_send_the_reply_s_id_and_nothing_of_its_text(real_host, visit):
     chat = used_chat(real_host, "thumbs")
     with visit(real_host) as person:
