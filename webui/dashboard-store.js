@@ -102,7 +102,7 @@ export const store = createStore("selfImprovement", {
     }
     const listed = [...projects.values()].sort((a, b) => !a.key - !b.key);
     if (!same(this.projects, listed)) this.projects = listed;
-    if (!this.project) Object.assign(this, { chat: listed[0]?.chats[0].id ?? "", frame: null, views: {} });
+    if (!this.project) Object.assign(this, { chat: listed[0]?.chats[0].id ?? "", frame: null, views: {}, queries: {} });
   },
 
   get project() {

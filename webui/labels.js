@@ -146,7 +146,8 @@ export function worker({ state, step }) {
     building: ["info", "Setting up", `Now ${STEPS[step]}. Chats are not affected.`],
     interrupted: ["warn", "Interrupted", `Set-up stopped while ${STEPS[step]}. ${without}`],
     failed: ["bad", "Set-up failed", `It failed while ${STEPS[step]}. Check the network and the disk. ${without}`],
-    ready: ["good", "Ready", "It runs in a process of its own, with no access to your keys."],
+    unsupported: ["plain", "Not available", `It needs Linux or macOS, or Agent Zero in Docker. ${without}`],
+    ready: ["good", "Ready", "It runs in a process of its own, and is given none of your keys."],
   }[state];
   return { tone, label, text };
 }

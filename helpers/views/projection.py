@@ -46,6 +46,8 @@ def projection(question: Question, query: Query) -> Reply:
                 "data": VIEWS[query.view](question, seen, query),
             }
     except Refusal as refusal:
+        if refusal.reason is Reason.SCHEMA_INVALID:
+            raise
         if refusal.reason is not Reason.SAFE_STORE_MISSING:
             raise Refusal(Reason.PROJECTION_UNAVAILABLE, str(refusal)) from None
         waiting = switched_off(question) or refusal.reason

@@ -8,10 +8,12 @@ from typing import get_args
 import pytest
 
 from benchmarks.views import PROJECT, SETTINGS, History
+from checkout import ROOT
 from usr.plugins.dspy_rlm.helpers.authority.keys import ensure_keys
 from usr.plugins.dspy_rlm.helpers.evidence.kinds import Kind
 from usr.plugins.dspy_rlm.helpers.lifecycle.change import Install
 from usr.plugins.dspy_rlm.helpers.reasons import Reason, Refusal
+from usr.plugins.dspy_rlm.helpers.search.environment import Status, Step
 from usr.plugins.dspy_rlm.helpers.settings import parse
 from usr.plugins.dspy_rlm.helpers.store.database import open_writer, reading, writing
 from usr.plugins.dspy_rlm.helpers.store.state import State
@@ -153,3 +155,14 @@ def test_ancestry_leads_back_to_the_proposal_within_the_project(busy):
     assert ancestry["children"] == len(CHATS)
     with pytest.raises(Refusal, match="no such receipt"):
         projection(question(busy, project="another"), query)
+
+
+def test_an_unknown_receipt_is_a_bad_request_and_no_outage(busy):
+    with pytest.raises(Refusal) as refused:
+        data(busy, "receipts_audit", receipt="0" * 32)
+    assert refused.value.reason is Reason.SCHEMA_INVALID
+
+
+@pytest.mark.parametrize("code", [*get_args(Status.model_fields["state"].annotation), *Step])
+def test_the_page_has_words_for_each_state_and_step_of_the_worker(code):
+    assert f"  {code}: " in (ROOT / "webui/labels.js").read_text("utf-8")

@@ -42,7 +42,7 @@ Alpine.directive("si-command", (holder, { expression }, { evaluate, effect }) =>
     state.busy = true;
     await command(chat, asked.action, seen, asked.options).then(
       (done) => void sayDone(done.message),
-      (error) => void sayFailed(`Not done. ${error.message}`),
+      (error) => void sayFailed(error.code ? `Not done. ${error.message}` : `${error.message} See Receipts for whether it was done.`),
     );
     await si.refresh();
     state.busy = false;
