@@ -3,10 +3,15 @@
 
 import sys
 
+import bare_bypass
 import environment
 
+LIBRARIES = ("cryptography", "pydantic", "pydantic_core", "yaml", "psutil")
+
 if __name__ == "__main__":
-    environment.require("cryptography", "pydantic", "pydantic_core", "yaml", "psutil")
+    if not (environment.has(*LIBRARIES) or environment.HOST_PYTHON.exists()):
+        bare_bypass.attempt(sys.argv[1:])
+    environment.require(*LIBRARIES)
     from usr.plugins.dspy_rlm.helpers.cli.main import main
 
     sys.exit(main(sys.argv[1:]))

@@ -1,5 +1,7 @@
 """Builds the hash-locked environment that the scripts run in. Needs the standard library only."""
 
+from __future__ import annotations
+
 import hashlib
 import os
 import re
@@ -35,9 +37,13 @@ def enter(lock: Path = ROOT / "requirements-dev.lock") -> None:
     os.execv(python, [str(python), *sys.argv])
 
 
+def has(*modules: str) -> bool:
+    return sys.version_info >= (3, 11) and all(map(find_spec, modules))
+
+
 def require(*modules: str) -> None:
     """Go on under this Python if it has `modules`, else under Agent Zero's, else in a locked environment."""
-    if sys.version_info >= (3, 11) and all(map(find_spec, modules)):
+    if has(*modules):
         return
     if HOST_PYTHON.exists() and Path(sys.prefix) != HOST_PYTHON.parents[1]:
         os.execv(HOST_PYTHON, [str(HOST_PYTHON), *sys.argv])

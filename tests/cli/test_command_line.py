@@ -222,3 +222,13 @@ def test_it_needs_no_library_that_it_does_not_check_for(world):
     line = [sys.executable, "-c", run, "safety-bypass", "--state", world.state.folder]
     subprocess.run(line, cwd=ROOT / "scripts", check=True)
     assert world.state.bypassed()
+
+
+def test_safety_bypass_needs_no_library_and_no_download(cli, world):
+    world.activate("a1", "use_listed_tools")
+    script = ROOT / "scripts/a0_local_authority.py"
+    line = [sys.executable, "-S", script, "safety-bypass", "--state", world.state.folder]
+    done = subprocess.run(line, check=True, capture_output=True)
+    assert (json.loads(done.stdout)["covers"], done.stderr) == ("every_project", b"")
+    assert world.guidance("a1") == {""}
+    assert cli("safety-bypass --lift")["ok"] and world.guidance("a1") == {""}
