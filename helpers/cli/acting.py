@@ -14,7 +14,7 @@ from ..reasons import Reason, Refusal
 from ..store import decisions, ledger, pools
 from ..store.database import reading
 from ..store.state import EVERY_PROJECT
-from .orders import PERSONAL, add_order_flags, carry_out, desk_of, whom
+from .orders import PERSONAL, add_order_flags, carry_out, desk_of, require_state, whom
 from .subcommand import Subcommand, add_subject_flags
 
 Reply = dict[str, object]
@@ -67,8 +67,7 @@ def safety_bypass(arguments: Namespace) -> Reply:
     settings are broken, and holds until it is lifted.
     """
     desk = desk_of(arguments, undoing=True)
-    if not desk.state.folder.is_dir():
-        raise Refusal(Reason.SAFE_STORE_MISSING, "There is no state folder at that path.")
+    require_state(desk.state)
     everywhere = arguments.context is None and arguments.project is None
     if arguments.lift:
         return _lift_all(desk) if everywhere else _do(arguments, "safety_bypass_lift", undoing=True)

@@ -15,7 +15,16 @@ from ..store import ledger
 from ..store.database import reading
 from ..store.state import State
 from ..values import keyed
-from .orders import add_custody_flags, add_order_flags, check_custody, desk_of, order_of, sign, whom
+from .orders import (
+    add_custody_flags,
+    add_order_flags,
+    check_custody,
+    desk_of,
+    order_of,
+    require_state,
+    sign,
+    whom,
+)
 from .subcommand import Subcommand, add_chats_flag, add_confirmation, require_word, state_of
 
 Reply = dict[str, object]
@@ -69,7 +78,9 @@ def grant_inspect(arguments: Namespace) -> Reply:
 
 def grant_revoke(arguments: Namespace) -> Reply:
     """Revoke a grant for good. What it has already done stays done."""
-    revoke(state_of(arguments), arguments.authority_ref)
+    state = state_of(arguments)
+    require_state(state)
+    revoke(state, arguments.authority_ref)
     return grant_inspect(arguments)
 
 

@@ -12,8 +12,8 @@ from ..store.database import reading
 from ..store.pools import Scope
 from ..values import digest
 from .custody import keep
-from .inspection import add_project_flags, saved_chats
-from .orders import Whom, add_custody_flags, add_grant_flags, check_custody, desk_of, saved_project, sign
+from .inspection import add_project_flags, saved_chats, saved_project
+from .orders import Whom, add_custody_flags, add_grant_flags, check_custody, desk_of, sign
 from .subcommand import Subcommand, absolute, add_chats_flag, add_confirmation, chats_dir, require_word
 
 Reply = dict[str, object]

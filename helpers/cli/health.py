@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ..authority.keys import is_private, read_key
+from ..authority.keys import ASSIGNMENT_KEY_VARIABLE, is_private, read_key
 from ..host.signals import HOST, Signal, survey
 from ..lifecycle.audit import findings
 from ..reasons import Reason, Refusal
@@ -77,7 +77,10 @@ def _settings(state: State) -> Check:
 
 
 def _keys(state: State) -> Iterator[Check]:
-    for name, path in (("issuer_key", state.issuer_key), ("opaque_key", state.opaque_key)):
+    keys = {"issuer_key": state.issuer_key, "opaque_key": state.opaque_key}
+    if state.assignment_key.exists() and not os.environ.get(ASSIGNMENT_KEY_VARIABLE):
+        keys["assignment_key"] = state.assignment_key
+    for name, path in keys.items():
         try:
             read_key(path)
         except Refusal as refusal:
@@ -140,13 +143,14 @@ def _worker(state: State) -> Check:
     environment = Environment(usual_folder(HOST, in_docker=Path("/a0") == HOST))
     status = environment.status(same_python=False)
     found = f"Its environment is {status.state}" + (f", at {status.step}." if status.step else ".")
-    if status.state in ("ready", "building"):
+    if status.state in ("ready", "building", "unsupported"):
         return Check("worker", found)
     if status.state == "missing" and settings_of(state, or_off=True).mode is Mode.OBSERVE:
         return Check("worker", f"{found} It is built once you choose Review or Autopilot.")
-    return Check(
-        "worker", found, "Read its build.log, check disk space and network, then Retry on the dashboard."
-    )
+    if status.state == "missing":
+        return Check("worker", found, "Start Agent Zero with the plugin on, which builds it.")
+    remedy = f"Check the disk, the network and {environment.log}, then Retry on the dashboard."
+    return Check("worker", found, remedy)
 
 
 SUBCOMMANDS = {

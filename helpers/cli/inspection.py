@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..authority.keys import read_names
-from ..evidence.facts import Names
+from ..evidence.facts import UNASSIGNED, Names
 from ..guidance.profile import Profile
 from ..reasons import Reason, Refusal
 from ..store import evidence, ledger, pools
@@ -69,14 +69,17 @@ def saved_chats(folder: Path, project: str) -> list[str]:
 
 
 def chat_projects(folder: Path) -> dict[str, str]:
-    """The project of each saved chat that has one. A file that the host could not load is no chat."""
-    projects = {}
-    for path in sorted(folder.glob("*/chat.json")):
-        with suppress(ValueError, KeyError, TypeError):
-            chat = json.loads(path.read_bytes())
-            if isinstance(project := chat["data"]["project"], str):
-                projects[chat.get("id") or path.parent.name] = project
-    return projects
+    """The project of each saved chat that has one. The host names a chat's folder by its id."""
+    chats = sorted(path.parent.name for path in folder.glob("*/chat.json"))
+    return {chat: project for chat in chats if (project := saved_project(folder, chat))}
+
+
+def saved_project(folder: Path, context_id: str) -> str | None:
+    """The project that a chat was last saved with. None if there is no file that the host could load."""
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        saved = json.loads((folder / context_id / "chat.json").read_bytes())
+        return str(saved["data"].get("project") or UNASSIGNED)
+    return None
 
 
 def _valid_scope(db: Database, names: Names, chat: str) -> Scope | None:

@@ -4,7 +4,6 @@ import json
 import secrets
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -24,7 +23,7 @@ from ..store import decisions, pools
 from ..store.database import reading
 from ..store.state import State
 from ..values import Value, keyed, problems
-from .inspection import chat_projects
+from .inspection import chat_projects, saved_project
 from .subcommand import absolute, chats_dir, settings_of, state_of
 
 PERSONAL = {name: action for name, action in ACTIONS.items() if Holder.PERSON in action.holders}
@@ -47,6 +46,13 @@ def desk_of(arguments: Namespace, *, undoing: bool = False) -> Desk:
     return Desk(state, settings_of(state, or_off=undoing), time.time() if now is None else now)
 
 
+def require_state(state: State) -> None:
+    """A marker in any other folder would be reported as done, and have no effect."""
+    folder = state.folder
+    if not (folder.is_dir() and (folder.name == State().folder.name or state.issuer_key.parent.is_dir())):
+        raise Refusal(Reason.SCHEMA_INVALID, "There is no state folder at that path. See --state.")
+
+
 def whom(arguments: Namespace, state: State) -> Whom:
     """Refuses a name that neither the saved chats nor the store know, because it is probably mistyped."""
     names, folder = read_names(state), chats_dir(arguments)
@@ -64,14 +70,6 @@ def whom(arguments: Namespace, state: State) -> Whom:
         if scope := pools.find_scope(db, chat):
             return Whom(scope.project, chat)
     raise Refusal(Reason.CONTEXT_UNAVAILABLE)
-
-
-def saved_project(folder: Path, context_id: str) -> str | None:
-    """The project that a chat was last saved with, or None if it was never saved."""
-    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        saved = json.loads((folder / context_id / "chat.json").read_bytes())
-        return str(saved["data"].get("project") or UNASSIGNED)
-    return None
 
 
 def order_of(arguments: Namespace, desk: Desk, about: Whom, action: str) -> Order:

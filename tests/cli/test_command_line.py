@@ -161,7 +161,7 @@ def test_safety_bypass_covers_one_project_or_all_and_never_a_mistyped_one(cli, w
     assert world.guidance("b1") == {""}
 
 
-@pytest.mark.parametrize("broken", ["store", "manifest", "opaque_key", "issuer_key"])
+@pytest.mark.parametrize("broken", ["store", "manifest", "opaque_key", "issuer_key", "assignment_key"])
 def test_with_a_broken_file_safety_bypass_works_and_doctor_names_it(cli, world, broken):
     assert problems(cli("doctor")) == set()
     getattr(world.state, broken).write_bytes(b"broken")
@@ -232,3 +232,16 @@ def test_safety_bypass_needs_no_library_and_no_download(cli, world):
     assert (json.loads(done.stdout)["covers"], done.stderr) == ("every_project", b"")
     assert world.guidance("a1") == {""}
     assert cli("safety-bypass --lift")["ok"] and world.guidance("a1") == {""}
+
+
+@pytest.mark.parametrize("line", ["safety-bypass", f"grant-revoke --authority-ref {'0' * 32}"])
+def test_a_folder_that_is_not_the_state_folder_gets_no_marker(cli, world, line):
+    plugin = world.state.folder.parent
+    before = set(plugin.iterdir())
+    assert "--state" in cli(f"{line} --state {plugin}")["message"]
+    assert set(plugin.iterdir()) == before
+
+
+def test_a_saved_chat_that_cannot_be_read_does_not_stop_safety_bypass(cli, world, tmp_path):
+    (tmp_path / "usr/chats/odd/chat.json").mkdir(parents=True)
+    assert cli("safety-bypass --project a")["covers"] == "project"
