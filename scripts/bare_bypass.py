@@ -1,4 +1,4 @@
-"""Safety Bypass for every project, with the standard library alone: an emergency cannot wait for a download."""
+"""Safety Bypass for every project, with the standard library alone, so that it waits for no download."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from checkout import ROOT
 
 
 def attempt(argv: list[str]) -> None:
-    """Set the marker and exit, if `argv` asks for no more. The plugin writes the receipts when it next runs."""
+    """Set the marker and exit, if `argv` asks for no more. The plugin records it when it next runs."""
     if argv[:1] != ["safety-bypass"]:
         return
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
