@@ -135,6 +135,7 @@ class Reason(StrEnum):
     COMMAND_ROUTE_RETIRED = "signed_v3_operator_command_required", "Use operator_command instead.", 410
     VIEW_ROUTE_RETIRED = "v3_operator_projection_required", "Use operator_projection instead.", 410
     SCHEMA_INVALID = "schema_invalid", "The request is not valid.", 400
+    NO_TARGET = "target_not_accepted", "This action takes no target. It covers the whole project.", 400
     CSRF_HEADER_REQUIRED = "csrf_header_required", "The request needs the X-CSRF-Token header.", 400
     CONTEXT_UNAVAILABLE = "context_unavailable", "There is no such chat.", 404
     PROJECT_UNAVAILABLE = "project_unavailable", "No saved chat belongs to that project.", 404

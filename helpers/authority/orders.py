@@ -5,6 +5,8 @@ from pydantic import Field, JsonValue
 from ..values import Ref, Value
 from .grants import Envelope
 
+MAX_ID = 200  # characters of a chat's id
+
 
 class Wish(Value):
     action: str = Field(max_length=64)
@@ -14,7 +16,7 @@ class Wish(Value):
 
 
 class Order(Value):
-    context_id: str = Field(min_length=1, max_length=200)
+    context_id: str = Field(min_length=1, max_length=MAX_ID)
     target_ref: Ref | None = None
     command: Wish
 

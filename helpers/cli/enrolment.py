@@ -4,7 +4,7 @@ import secrets
 from argparse import ArgumentParser, Namespace
 
 from ..authority.keys import is_private
-from ..authority.orders import Order, Wish
+from ..authority.orders import MAX_ID, Order, Wish
 from ..lifecycle.commands import earlier_receipt, execute
 from ..reasons import Reason, Refusal
 from ..store import ledger, pools
@@ -22,6 +22,8 @@ PROJECT_WORD = "BOOTSTRAP_PROJECT_GENESIS"
 
 def genesis(arguments: Namespace) -> Reply:
     """Set one chat up, with no guidance. One that is set up already stays as it is."""
+    if not 0 < len(arguments.context) <= MAX_ID:
+        raise Refusal(Reason.SCHEMA_INVALID, f"--context must have 1 to {MAX_ID} characters.")
     project = arguments.project
     project = saved_project(chats_dir(arguments), arguments.context) if project is None else project
     if project is None:

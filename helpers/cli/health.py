@@ -19,7 +19,8 @@ from ..settings import Mode
 from ..store import evidence
 from ..store.database import check, connect, copy, reading, scalar
 from ..store.state import State
-from .subcommand import Subcommand, settings_of, state_of
+from .orders import whom
+from .subcommand import Subcommand, add_subject_flags, settings_of, state_of
 
 SHOWN = 20  # findings
 
@@ -60,6 +61,15 @@ def doctor(arguments: Namespace) -> dict[str, object]:
         "state": "needs_attention" if any(each.remedy for each in checks) else "healthy",
         "checks": [{"ok": each.remedy is None, **each._asdict()} for each in checks],
     }
+
+
+def evidence_counts(arguments: Namespace) -> dict[str, object]:
+    """Count the steps, failures and messages that are kept for a project or a chat."""
+    state = state_of(arguments)
+    with reading(state) as db:
+        subject = whom(arguments, state).subject
+        counts = evidence.retained(db, "project" if arguments.context is None else "chat", subject)
+        return {"state": "ready", **counts._asdict(), "faults": evidence.faults(db)}
 
 
 def _settings(state: State) -> Check:
@@ -156,4 +166,5 @@ def _worker(state: State) -> Check:
 SUBCOMMANDS = {
     "doctor": Subcommand(doctor, lambda parser: None),
     "verify": Subcommand(verify, lambda parser: None),
+    "evidence-inspect": Subcommand(evidence_counts, add_subject_flags),
 }

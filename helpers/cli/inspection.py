@@ -9,12 +9,12 @@ from ..authority.keys import read_names
 from ..evidence.facts import UNASSIGNED, Names
 from ..guidance.profile import Profile
 from ..reasons import Reason, Refusal
-from ..store import evidence, ledger, pools
+from ..store import ledger, pools
 from ..store.database import Database, reading
 from ..store.manifest import read_manifest
 from ..store.pools import Scope
 from ..views.status import scope_reply
-from .subcommand import Subcommand, add_chats_flag, add_subject_flags, chats_dir, state_of
+from .subcommand import Subcommand, add_chats_flag, chats_dir, state_of
 
 
 def readiness(arguments: Namespace) -> dict[str, object]:
@@ -44,18 +44,6 @@ def project_readiness(arguments: Namespace) -> dict[str, object]:
         missing, reply = chats, _unready(refusal)
     counts = {"context_count": len(chats), "ready_count": len(chats) - len(missing)}
     return reply | counts | {"missing_context_refs": missing}
-
-
-def evidence_counts(arguments: Namespace) -> dict[str, object]:
-    """Count the steps, failures and messages that are kept for a project or a chat."""
-    state = state_of(arguments)
-    with reading(state) as db:
-        names = read_names(state)
-        if arguments.context is None:
-            counts = evidence.retained(db, "project", names.project(arguments.project))
-        else:
-            counts = evidence.retained(db, "chat", names.chat(arguments.context))
-        return {"state": "ready", **counts._asdict(), "faults": evidence.faults(db)}
 
 
 def saved_chats(folder: Path, project: str) -> list[str]:
@@ -106,5 +94,4 @@ SUBCOMMANDS = {
         readiness, lambda parser: parser.add_argument("--context", required=True, help="the chat's id")
     ),
     "project-readiness-inspect": Subcommand(project_readiness, add_project_flags),
-    "evidence-inspect": Subcommand(evidence_counts, add_subject_flags),
 }

@@ -4,7 +4,7 @@ import json
 import secrets
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -135,8 +135,8 @@ def _custody(state: State) -> dict[str, Path]:
 
 def _moment(text: str) -> float:
     try:
-        return datetime.fromisoformat(text).timestamp()
-    except ValueError:
+        return datetime.fromisoformat(text).astimezone(UTC).timestamp()
+    except (ValueError, OverflowError):
         raise ArgumentTypeError("give an ISO 8601 time, such as 2030-01-31T12:00:00Z") from None
 
 

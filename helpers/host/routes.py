@@ -12,7 +12,7 @@ from flask import Request, Response, session
 from pydantic import BaseModel, Field, ValidationError
 
 from ..authority.grants import Command, Holder, issue
-from ..authority.orders import GrantRequest, Order, SignedOrder
+from ..authority.orders import MAX_ID, GrantRequest, Order, SignedOrder
 from ..lifecycle.desk import BYPASS, Desk, action_of, command_of
 from ..reasons import Reason, Refusal
 from ..store.ledger import ref_of
@@ -34,7 +34,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 class About(BaseModel):
-    context_id: str = Field(min_length=1, max_length=200)
+    context_id: str = Field(min_length=1, max_length=MAX_ID)
 
 
 class Draft(BaseModel):

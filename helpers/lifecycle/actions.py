@@ -37,6 +37,10 @@ class NoOptions(Value):
     pass
 
 
+def untargeted(asked: Asked) -> None:
+    """So that a command that names a target is refused, and not applied to the whole project."""
+
+
 class Action(NamedTuple):
     """`aim` only reads: it returns the one target that the action can have now, or raises why it has none.
 
@@ -166,11 +170,18 @@ ACTIONS = {
     "ban": Action(
         "Take a rule out of the project and never propose it again.",
         rules.ban,
+        aim=untargeted,
+        stale=Reason.NO_TARGET,
         level=Level.PROJECT,
         options=rules.OneRule,
     ),
     "unban": Action(
-        "Allow a banned rule to be proposed.", rules.unban, level=Level.PROJECT, options=rules.OneRule
+        "Allow a banned rule to be proposed.",
+        rules.unban,
+        aim=untargeted,
+        stale=Reason.NO_TARGET,
+        level=Level.PROJECT,
+        options=rules.OneRule,
     ),
     "safety_bypass": Action(
         "Remove all guidance from the project and stop its trials, until this is lifted.",
@@ -221,6 +232,8 @@ ACTIONS = {
     "evidence_erase": Action(
         "Erase the project's recorded steps, messages, votes and daily counts.",
         feedback.erase,
+        aim=untargeted,
+        stale=Reason.NO_TARGET,
         level=Level.PROJECT,
     ),
 }

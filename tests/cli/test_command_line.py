@@ -245,3 +245,18 @@ def test_a_folder_that_is_not_the_state_folder_gets_no_marker(cli, world, line):
 def test_a_saved_chat_that_cannot_be_read_does_not_stop_safety_bypass(cli, world, tmp_path):
     (tmp_path / "usr/chats/odd/chat.json").mkdir(parents=True)
     assert cli("safety-bypass --project a")["covers"] == "project"
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("evidence-inspect --project c", "No saved chat"),
+        ("evidence-inspect --context a9", "no such chat"),
+        ("genesis --context '' --project a", "--context"),
+        ("command --context a1 --action pin --authority-expires-at 9999-12-31T23:59-12:00", "ISO 8601"),
+        (f"command --project a --action evidence_erase --target {'0' * 32}", "takes no target"),
+    ],
+)
+def test_a_slip_is_named_and_not_taken_for_something_else(cli, world, line, named):
+    assert named in cli(line)["message"]
+    assert cli("evidence-inspect --project a")["messages"] == 2
