@@ -1,5 +1,6 @@
 """Commands through the host's own web server."""
 
+import base64
 import copy
 import json
 import re
@@ -148,9 +149,20 @@ def test_each_action_succeeds_and_holds_for_the_next_message(host, chat):
     host.save_settings(settings("review") | {"optimization": {"max_daily_calls": 1}})  # so the job waits
     take("optimize", "work_enqueued")
     take("work_cancel", "work_cancelled")
+    rows = "id,instruction,reference,split\n1,Bake.,cake,train\n2,Brew.,tea,val\n3,Stir.,soup,test"
+    file = {"name": "tasks.csv", "base64": base64.b64encode(rows.encode()).decode()}
+    upload = host.api("tasks_upload", {"context_id": chat, "file": file})["handle"]
+    take("fixture_draft", "fixture_drafted", target=upload)
+    take("fixture_review", "fixture_reviewed", target=upload)
+    take("fixture_admit", "fixture_admitted", target=upload)
+    take("train", "training_enqueued")
+    take("work_cancel", "work_cancelled")
+    take("fixture_withdraw", "fixture_withdrawn", target=upload)
+    for action, expected in (("patch_discard", "patch_discarded"), ("patch_approve", "patch_approved")):
+        draft = host.api("patch_draft", {"context_id": chat, "patch": {"text": "Be brief."}})
+        take(action, expected, target=draft["patch"])
 
-    personal = {name for name, action in ACTIONS.items() if PERSON in action.holders}
-    assert taken == {name for name in personal if not name.startswith(("fixture", "patch", "train"))}
+    assert taken == {name for name, action in ACTIONS.items() if PERSON in action.holders}
     told = [each["message"] for each in host.notifications()[earlier:]]
     assert [("activated" in each, "rolled back" in each) for each in told] == [(1, 0), (0, 1), (0, 1)]
     assert recorded.cli(host, "verify")["state"] == "verified"
