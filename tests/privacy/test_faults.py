@@ -15,7 +15,7 @@ def bench(*arguments):
 def test_one_fault_of_each_kind_breaks_no_promise():
     result = bench("faults", "--runs=17")
     assert (result["violated"], len(result["runs_by_fault"])) == ([], 17)
-    assert result["commit_points_killed"]
+    assert result["commit_points_killed"] == 8  # one of each operation
 
 
 def test_a_short_soak_counts_every_message():

@@ -18,7 +18,6 @@ from typing import Any, Literal, NamedTuple
 from usr.plugins.dspy_rlm.helpers.store.state import PLUGIN, State
 
 HUNG_SECONDS = 240
-REPEATS = 3  # a line of code that commits again and again counts as this many points
 _PRODUCT = str(PLUGIN / "helpers")
 _channel = -1
 
@@ -108,9 +107,9 @@ def watch_commits(kill: Kill | None) -> None:
     def reached(kind: str) -> None:
         stack = [frame for frame, _ in traceback.walk_stack(None) if _is_product(frame)]
         site = " < ".join([kind, *(f"{frame.f_code.co_name}:{frame.f_lineno}" for frame in stack[:4])])
-        seen[site] += 1
-        if not stack or seen[site] > REPEATS:
+        if not stack:
             return
+        seen[site] += 1
         tell("point", point := f"{site} #{seen[site]}")
         if kill and kill.point == point:
             _strike(kill.when)
@@ -121,6 +120,8 @@ def watch_commits(kill: Kill | None) -> None:
 
         def statement(sql: str) -> None:
             nonlocal committed
+            if sql.startswith("PRAGMA user_version ="):  # a change of schema changes no row
+                committed = -1
             alone = not db.in_transaction and sql.startswith(("INSERT", "UPDATE", "DELETE"))
             if alone or (sql == "COMMIT" and db.total_changes != committed):
                 committed = db.total_changes
@@ -130,7 +131,8 @@ def watch_commits(kill: Kill | None) -> None:
         return db
 
     def audited(event: str, args: tuple[Any, ...]) -> None:
-        if event in ("os.rename", "os.remove", "os.link") and Path(args[0]).exists():
+        in_a_tree = event == "os.remove" and args[1] != -1  # `rmtree` names a file by its open folder
+        if in_a_tree or (event in ("os.rename", "os.remove", "os.link") and Path(args[0]).exists()):
             reached(event)
 
     vars(sqlite3)["connect"] = traced

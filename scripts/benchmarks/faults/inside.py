@@ -3,7 +3,7 @@
 import asyncio
 import io
 import json
-import secrets
+import random
 import sys
 import threading
 import time
@@ -49,6 +49,7 @@ class Inside(Host):
     def __init__(self, chats: int = 4) -> None:
         self.provider_dead = False
         self.offset = 0.0
+        self._draw = random.Random()
         observer._refs.seed()  # or every fork would draw the same message references
         setattr(models.ChatModel, "unified_call", self._reply)  # noqa: B010
         vars(context)["LOOP"] = loop = asyncio.new_event_loop()
@@ -82,8 +83,18 @@ class Inside(Host):
         """One message to every chat at once."""
         for chat in self.chats:
             chat.agent0.history.clear()
-        texts = (f"{ASKED} ({secrets.token_hex(4)}). {DRIFT * drift}" for _ in self.chats)
+        texts = (f"{ASKED} ({self._draw.randbytes(4).hex()}). {DRIFT * drift}" for _ in self.chats)
         return [chat.communicate(UserMessage(text)) for chat, text in zip(self.chats, texts, strict=True)]
+
+    def fix_next_round(self, seed: int) -> None:
+        """The same messages for the same seed, and no tick of the service until it is asked to catch up.
+
+        Left to the clock, a tick sometimes falls within a round and splits its facts over two commits.
+        """
+        vars(sys.modules[type(self.service).__module__])["TICK_SECONDS"] = None
+        self.settle()
+        observer._refs.seed(seed)
+        self._draw.seed(f"text {seed}")
 
     def settle(self) -> None:
         """Wait until the plugin has nothing left to do by itself."""

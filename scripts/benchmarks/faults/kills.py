@@ -40,7 +40,8 @@ class Operation(NamedTuple):
     def run(self, kill: Kill) -> Result:
         before, fork = self._fork(kill)
         lost = restart(before, fork, self.finish)
-        return Result(lost, kill.point if fork.killed_by else None, fork.killed_by == signal.SIGXFSZ)
+        require(fork.killed_by, "the run did not pass this commit point, so nothing was killed")
+        return Result(lost, kill.point, fork.killed_by == signal.SIGXFSZ)
 
     def _fork(self, kill: Kill | None) -> tuple[int, Fork]:
         def work() -> None:
@@ -56,7 +57,7 @@ def _by_autopilot(stage: str, event: str) -> Operation:
         chat_until(host, event)
         require(events(event) == 1, f"{event} happened twice")
 
-    return Operation(stage, lambda: chat_until(Inside(), event), finish)
+    return Operation(stage, lambda: chat_until(Inside(), event, fixed=True), finish)
 
 
 def _by_person(stage: str, action: str, event: str) -> Operation:

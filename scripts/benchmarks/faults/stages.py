@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.faults.forks import Fork, require
-from benchmarks.faults.inside import CONFIG, STATE, Inside, cli, events
+from benchmarks.faults.inside import CONFIG, STATE, Inside, cli, count, events
 from benchmarks.faults.promises import COUNTED, chat
 from rig import original
 from rig.traffic import settings
@@ -40,11 +40,16 @@ def enter(name: str) -> int:
     return int((FOLDER / name / "counted").read_text())
 
 
-def chat_until(host: Inside, event: str, stage: str | None = None) -> None:
-    """With `stage`, keep the install as it was just before the round that brought the event."""
+def chat_until(host: Inside, event: str, stage: str | None = None, fixed: bool = False) -> None:
+    """With `stage`, keep the install as it was just before the round that brought the event.
+
+    From there `fixed` plays that very round again, so that every run passes the same commit points.
+    """
     for _ in range(ROUNDS):
         if events(event):
             return
+        if stage or fixed:
+            host.fix_next_round(count(COUNTED))
         if stage:
             keep(stage)
         chat(host, drift=event == "predecessor_restored")
