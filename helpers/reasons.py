@@ -198,7 +198,7 @@ class Reason(StrEnum):
     # What is broken.
     MANIFEST_INVALID = (
         "store_manifest_invalid",
-        "The store authority manifest is damaged. Run migration-confirm-cutover to write it again.",
+        "The store authority manifest is damaged or lost. Run migration-confirm-cutover to write it again.",
         503,
     )
     SAFE_STORE_MISSING = "safe_store_missing", "Nothing has been recorded yet.", 503

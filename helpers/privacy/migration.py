@@ -11,9 +11,9 @@ from ..authority.keys import ensure_keys
 from ..reasons import Reason, Refusal
 from ..settings import TraceCapture
 from ..store.database import check, connect, copy, open_writer, reading, scalar, writing
-from ..store.files import replacing, sync
+from ..store.files import replacing, sync, write_whole
 from ..store.manifest import MigrationReceipt, read_manifest, write_manifest
-from ..store.state import State
+from ..store.state import CUT_OVER, State
 from ..values import digest
 from . import quarantine
 from .legacy import COMPANIONS, changed_files, legacy_files
@@ -175,6 +175,7 @@ def _repair_manifest(state: State) -> Run | None:
 def _finish(state: State, run: Run) -> Run:
     """Remove the plain files. If any has changed since, all stay for a new migration."""
     run = save(state, run, phase=Phase.CUTOVER_COMMITTED)
+    write_whole(folder_of(state, run) / CUT_OVER, b"")
     quarantine.unseal_files(state, run, None)
     spent = [] if changed_files(state, run.files) else legacy_files(state)
     # The original's store is known by its header, so it goes after the files that belong to it.

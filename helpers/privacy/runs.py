@@ -126,7 +126,7 @@ def exclusive(state: State) -> Iterator[None]:
 def summary(state: State) -> dict[str, object]:
     """For the dashboard and `migration-inspect`. Read-only, with no path and no quarantine's identity."""
     try:
-        runs, files, manifest = all_runs(state), legacy_files(state), read_manifest(state.manifest)
+        runs, files, store = all_runs(state), legacy_files(state), state.store
         current = unfinished(state)
     except Refusal as refusal:
         repair = f"migration-confirm-cutover --confirm {CUTOVER_WORD}"
@@ -135,7 +135,7 @@ def summary(state: State) -> dict[str, object]:
     run = current or (runs[-1] if runs and not files else None)
     done = [each for each in runs if each.phase is Phase.COMPLETED]
     return _next_step(current, bool(files), done) | {
-        "store_authority": "manifest" if manifest else "pre_cutover",
+        "store_authority": "manifest" if store.parent == state.generations else "pre_cutover",
         "legacy_files": len(files),
         "phases": [phase for phase in Phase if run and run.reached(phase)],
         "rows_read": run.rows_read if run else 0,

@@ -5,12 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ..reasons import Reason, Refusal
 from .manifest import read_manifest
 
 PLUGIN = Path(__file__).absolute().parents[2]
 STORE_NAME = "dspy_rlm_v3.sqlite"
 OWN_SUFFIX = ".own.sqlite"  # tells our stores from the original plugin's, in the folders that both use
 EVERY_PROJECT = "all"
+CUT_OVER = "cut-over"  # marks the folder of a migration once the store that it replaced may be gone
 
 
 class State(NamedTuple):
@@ -23,6 +25,8 @@ class State(NamedTuple):
         """The generation that the manifest selects. Before cutover, the usual name unless it was taken."""
         if manifest := read_manifest(self.manifest):
             return self.generation(manifest.generation)
+        if any(self.folder.glob(f"migration/*/{CUT_OVER}")):  # or an empty store would start, unnoticed
+            raise Refusal(Reason.MANIFEST_INVALID)
         return self.side_store if self.side_store.exists() else self.folder / self.store_name
 
     @property

@@ -243,13 +243,25 @@ def test_files_that_come_back_are_not_counted_twice(state, cli, migrated, tmp_pa
 def test_the_manifest_flag_is_followed_and_a_damaged_manifest_can_be_written_again(state, cli, migrated):
     asked = "readiness-inspect", "--context", "x", "--manifest"
     assert cli(*asked, state.manifest)["store_authority"] == "manifest"
-    assert cli(*asked, state.folder / "other.json")["state"] == "safe_store_missing"
+    cli(*asked, state.folder / "other.json", fails="store_manifest_invalid")
     good = state.manifest.read_text()
     state.manifest.write_text(good.replace('"invalid":0', '"invalid":1'))
     cli(*asked, state.manifest, fails="store_manifest_invalid")
     assert runs.summary(state)["state"] == "blocked"
     cli(*CUTOVER)
     assert state.manifest.read_text() == good
+
+
+@pytest.mark.parametrize("originals_is_back", [False, True])
+def test_a_lost_manifest_starts_no_empty_store(state, cli, migrated, originals_is_back):
+    state.manifest.unlink()
+    if originals_is_back:
+        original.write_v3_store(state.folder, cut_over=True)
+    with pytest.raises(Refusal, match="lost"):
+        open_writer(state)
+    assert cli("migration-inspect")["next_command"].endswith(" ".join(CUTOVER))
+    cli(*CUTOVER)
+    assert counted(state) == 16
 
 
 def test_deletion_needs_an_export_or_waiver_and_the_latest_phrase(state, cli, migrated, tmp_path):
