@@ -236,6 +236,8 @@ ON_V1 = {
     **dict.fromkeys(
         ["ReAct syntax", "plain answer", "answer that quotes JSON", "answer that is JSON"], WARNED
     ),
+    "empty later replies": [OK, *WARNED],
+    "read with no path": WARNED,  # it refuses a call with no arguments at all
     **dict.fromkeys(["MCP result", "MCP error", "MCP server dies"], (UNKNOWN, OK)),
 }
 
@@ -273,8 +275,8 @@ def observed(host, replies):
 def test_situation(busy_host, name):
     replies, expected = SITUATIONS[name]
     if is_v1(busy_host):
-        replies = list(map(as_on_v1, replies))
         expected = list(ON_V1.get(name, expected) or pytest.skip("Agent Zero v1 has no such situation"))
+        replies = list(map(as_on_v1, replies))
     steps = observed(busy_host, replies)
     order = sorted if name.startswith("parallel") else list
     assert order(steps) == order(expected)
