@@ -1,5 +1,6 @@
 """The subcommands that move the original plugin's data, and look after its quarantine."""
 
+import shlex
 import sys
 import time
 from argparse import ArgumentParser, Namespace
@@ -47,6 +48,8 @@ def inspect(arguments: Namespace) -> Reply:
     """Say how far the migration is, what became of the rows, and what to run next."""
     state = state_of(arguments)
     reply = runs.summary(state)
+    if reply["next_command"] and state.folder != State().folder:  # or it would act on the plugin's own
+        reply["next_command"] = f"{reply['next_command']} --state {shlex.quote(str(state.folder))}"
     if reply.get("phases"):
         run = runs.all_runs(state)[-1]
         reply |= _identity(run) | {"sources": run.sources}

@@ -259,7 +259,7 @@ def test_a_lost_manifest_starts_no_empty_store(state, cli, migrated, originals_i
         original.write_v3_store(state.folder, cut_over=True)
     with pytest.raises(Refusal, match="lost"):
         open_writer(state)
-    assert cli("migration-inspect")["next_command"].endswith(" ".join(CUTOVER))
+    assert cli("migration-inspect")["next_command"].split()[2:] == [*CUTOVER, "--state", str(state.folder)]
     cli(*CUTOVER)
     assert counted(state) == 16
 
