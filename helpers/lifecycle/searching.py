@@ -27,6 +27,11 @@ def messages_needed(db: Database, settings: Settings, pool: Pool) -> int:
     )
 
 
+def cooling_down(settings: Settings, pool: Pool, now: float) -> bool:
+    seconds = settings.optimization.cooldown_hours * 3600
+    return pool.searched_at is not None and 0 <= now - pool.searched_at < seconds
+
+
 def search_waits_for(db: Database, settings: Settings, pool: Pool, now: float) -> Reason | None:
     if job := jobs.open_job(db, pool.ref):
         if job.state == JobState.RUNNING:
@@ -34,10 +39,7 @@ def search_waits_for(db: Database, settings: Settings, pool: Pool, now: float) -
         return Reason.WORK_ENQUEUED if affordable(db, settings, job, now) else Reason.DAY_BUDGET_SPENT
     if messages_needed(db, settings, pool):
         return Reason.NEEDS_MESSAGES
-    if (
-        pool.searched_at is not None
-        and 0 <= now - pool.searched_at < settings.optimization.cooldown_hours * 3600
-    ):
+    if cooling_down(settings, pool, now):
         return Reason.COOLDOWN
     return Reason.HOPELESS if hopeless(evidence.history(db, pool)) else None
 

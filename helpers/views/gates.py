@@ -2,7 +2,7 @@
 
 from ..lifecycle import calibration
 from ..lifecycle.experiments import next_alpha, running_trial
-from ..lifecycle.searching import day_left, messages_needed
+from ..lifecycle.searching import cooling_down, day_left, messages_needed
 from ..search.budget import job_cap
 from ..settings import Mode
 from ..store import pools
@@ -15,7 +15,6 @@ def gates(question: Question, seen: Look) -> Reply:
     db, now = situation.db, question.now
     slots = pools.slots(db, pool.ref) if pool else {}
     running = running_trial(db, pool.ref) if pool else None
-    searched_at = pool.searched_at if pool else None
     passed, on_trial = Slot.ACTIVATION in slots, bool(running and not running[1].is_monitor)
     generation = {
         "mode": ("Review or Autopilot is on", settings.mode is not Mode.OBSERVE),
@@ -25,7 +24,7 @@ def gates(question: Question, seen: Look) -> Reply:
         "messages": ("Enough new messages", bool(pool and not messages_needed(db, settings, pool))),
         "cooldown": (
             "The pause between searches is over",
-            searched_at is None or not 0 <= now - searched_at < settings.optimization.cooldown_hours * 3600,
+            not (pool and cooling_down(settings, pool, now)),
         ),
         "budget": ("Today's budget covers a search", job_cap(settings).within(day_left(db, settings, now))),
     }
