@@ -31,7 +31,9 @@ def passes(model, judge, reference, grader=None, **fields):
     "judge, reference, right, wrong",
     [
         ("exact", "New York", [" New  York\n"], ["new york", "New York."]),
-        ("contains", "4", ["It is 4.", "(4)", "4, I think"], ["42", "4.5", "1,4", "B4"]),
+        ("contains", "4", ["It is 4.", "(4)", "4, I think", "3-4"], ["42", "4.5", "1,4", "B4", "-4"]),
+        ("contains", "да", ["Да, конечно"], ["никогда"]),
+        ("contains", "café", ["Un café."], ["cafés"]),
         ("exact", "Cafe\u0301", ["Café"], ["Cafe"]),
         ("contains", "Paris", ["PARIS!"], ["comparison"]),
         ("contains", "東京", ["首都は東京です"], ["京都"]),
@@ -60,4 +62,19 @@ def test_only_the_grader_sees_a_rubric():
     assert not passes(model, "llm_rubric", "is polite", grader)
     assert "sunny" in model.seen and "polite" not in model.seen
     with pytest.raises(Outage):
-        passes(model, "llm_rubric", "is polite", lambda turns: "Hard to say.")
+        passes(model, "llm_rubric", "is polite", lambda turns: "It does not pass.")
+
+
+@pytest.mark.parametrize(
+    "grade, passed",
+    [
+        ("FAIL. It does not pass.", False),
+        ("**Fail**\nTo PASS it needs a greeting.", False),
+        ("Pass: it does not fail to greet.", True),
+        ("<think>PASS? No.</think>\nfail", False),
+        ("It might fail elsewhere. Verdict: **Pass**", True),
+        ("PASS or FAIL? It is rude, so FAIL and no pass.", False),
+    ],
+)
+def test_a_graders_reasons_are_not_taken_for_its_verdict(grade, passed):
+    assert passes(Replying("Hi"), "llm_rubric", "is polite", lambda turns: grade) is passed
