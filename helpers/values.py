@@ -30,5 +30,6 @@ def keyed(key: bytes, *parts: str) -> str:
 def problems(error: ValidationError) -> str:
     """Each field and the rule that it breaks, never its value."""
     return "; ".join(
-        f"{'.'.join(map(str, e['loc'])) or 'the whole'}: {e['msg']}" for e in error.errors()[:10]
+        f"{'.'.join(map(str, e['loc']))}: {e['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+        for e in error.errors()[:10]
     )

@@ -70,7 +70,8 @@ def read(name: str, data: bytes) -> TaskFile:
 def _rows(values: Iterator[tuple[int, Any]]) -> Iterator[Row]:
     """Each top-level value is a task, a list of tasks, or a mapping with such a list under `tasks`."""
     for line, value in values:
-        listed = value.get("tasks", value) if isinstance(value, Row) else value
+        fields = value.items() if isinstance(value, Row) else ()
+        listed = next((held for name, held in fields if identifier(name) == "tasks"), value)
         for number, item in enumerate(listed if isinstance(listed, list) else [listed], 1):
             if isinstance(item, Row):
                 yield item
@@ -191,7 +192,12 @@ def _header(lines: io.StringIO) -> tuple[int, str, list[str]]:
 
 
 def _cell(name: str, cell: str, line: int) -> Any:
-    return next(_json(cell, line))[1] if name in _LISTS and cell[0] in "[{" else cell
+    if name not in _LISTS or cell[0] not in "[{":
+        return cell
+    (_, value), *others = _json(cell, line)
+    if others:
+        raise BadTasks(line, f"{name} holds several JSON values. Put them in one list.")
+    return value
 
 
 _READERS = {".json": _json, ".jsonl": _json, ".yaml": _yaml, ".yml": _yaml, ".csv": _table, ".tsv": _table}

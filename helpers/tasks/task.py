@@ -65,6 +65,8 @@ def _names(given: object) -> object:
 
 
 def _results(given: object) -> object:
+    if isinstance(given, str):
+        raise ValueError('name the tool, as in {"text_editor": "its result"}')
     return [{"tool": k, "result": v} for k, v in given.items()] if isinstance(given, dict) else given
 
 

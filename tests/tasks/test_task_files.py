@@ -43,6 +43,7 @@ def test_every_format_gives_the_same_tasks(pairs):
             "t.csv",
             "sep=|\nid|instruction|reference|notes\n007|Go|1.10|mine\nid|instruction|reference|notes\n",
         ),
+        ("t.yml", "Tasks:\n- {Id: 007, Instruction: Go, Reference: 1.10}"),
         ("t.yaml", "---\n- id: 007\n  instruction: Go\n  reference: 1.10\n  context: null\n"),
         ("t.jsonl", '\ufeff\r\n{"ID": "007", "instruction": "Go", "reference": 1.10, "split": ""}\r\n\r\n'),
     ],
@@ -60,7 +61,9 @@ def test_a_file_as_people_save_it_reads_as_typed(name, content):
         ("t.csv", (HEAD + "a,Café,x").encode("cp1252"), "Line 2: the file is not UTF-8"),
         ("t.csv", "a,Go,x\n", "Line 1: no header"),
         ("t.csv", HEAD, "holds no tasks"),
-        ("t.csv", "id,instruction,reference,judge\na,Go,(,regex", "Line 2: .*regular expression"),
+        ("t.csv", "id,instruction,reference,judge\na,Go,(,regex", "Line 2: the reference is not"),
+        ("t.csv", f"tool_results,{HEAD}sunny,a,Go,x", "Line 2: tool_results: name the tool"),
+        ("t.tsv", 'instruction\ttool_results\nGo\t{"a": "1"}, {"b": "2"}', "Line 2: .*several JSON values"),
         ("t.csv", "id,instruction,reference,judge\na,Go,x,fuzzy", "Line 2: judge"),
         ("t.json", f"[\n{ONE},\n{ONE}\n]", "Line 3: the id is already used on line 2"),
         (
