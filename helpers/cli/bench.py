@@ -67,12 +67,18 @@ def bench(arguments: Namespace) -> dict[str, object]:
     guidance = joined(patch_text(arguments), rules_of(arguments).guidance)
     earlier = [_find(arguments, arguments.baseline)] if arguments.baseline else _recorded(arguments)
     tested: Tested = arguments.connect(arguments)
-    verdicts = {}
+    verdicts, skipped = {}, []
     for number, (task, family) in enumerate(tasks, 1):
         show_progress(number, len(tasks))
         case = case_of(task, family)
+        if not case.suits(tested.model.tools):
+            skipped.append(task.id)
+            continue
         got = tested.attempt(case, guidance).model_dump(include={"passed", "mistake", "tokens"})
         verdicts[case.id] = Verdict.model_validate({"id": task.id, "split": task.split, **got})
+    if not verdicts:
+        tools = ", ".join(sorted(tested.model.tools))
+        raise Refusal(Reason.TASKS_INVALID, f"Each names a tool that this agent lacks. It has {tools}.")
     run = Run(
         name=f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}",
         label=arguments.label,
@@ -92,6 +98,7 @@ def bench(arguments: Namespace) -> dict[str, object]:
         "ok": not run.failed_gate,
         "run": run.name,
         "tasks": len(verdicts),
+        "skipped": skipped,
         "passed": sum(each.passed for each in verdicts.values()),
         "scores": {split: score for split in Split if (score := run.score(split))},
         "change": change and change._asdict(),

@@ -54,6 +54,12 @@ def test_bench_gates_on_a_drop_until_it_is_repaired(run, tmp_path):
     assert "&lt;script&gt;good" in page and "<script" not in page and "66.7% (8/12)" in page
 
 
+def test_bench_does_not_score_a_task_that_needs_a_tool_which_the_agent_lacks(run, tmp_path):
+    (tmp_path / "t.csv").write_text("id,instruction,reference,judge\na,Mail it,mailer,tool_called\nb,Hi,x,\n")
+    scored = run("bench", "t.csv")
+    assert (scored["tasks"], scored["skipped"]) == (1, ["a"])
+
+
 def test_training_learns_from_feedback_and_resumes_without_spending_twice(run, model):
     whole = run("train", SAMPLE)
     assert whole["passed"] and sorted(whole["patch"].splitlines()) == sorted(f"- {n}" for n in NOTES.values())
