@@ -53,6 +53,8 @@ def restart(
             for receipt in fork.told["acknowledged"]:
                 require(count("SELECT count(*) FROM receipts WHERE ref = ?", receipt), "a command was lost")
         host.offset = 3600  # past the lease of a job that was killed
+        host.service.catch_up()
+        host.offset += 600  # and past the wait before its next attempt
         then(host)
         host.settle()
         _goes_on(host, expired=bool(fork.told["expired"]))
