@@ -174,6 +174,8 @@ def _table(text: str) -> Iterator[tuple[int, Any]]:
                 (name, cell) for name, cell in zip(header, cells, strict=False) if name and cell.strip()
             ]
             if any(identifier(cell) != name for name, cell in filled):  # neither blank nor the header again
+                columns = enumerate(zip(header, cells, strict=False), 1)
+                filled += [(f"column_{n}", cell) for n, (name, cell) in columns if cell.strip() and not name]
                 yield line, Row(line, [(name, _cell(name, cell, line)) for name, cell in filled])
             line = above + rows.line_num + 1
     except csv.Error as error:

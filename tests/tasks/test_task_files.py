@@ -113,3 +113,7 @@ def test_given_splits_must_be_complete_and_keep_duplicates_together(task):
         splits([task(1, split="train"), task(2)])
     with pytest.raises(BadTasks, match=r"Line 2: .*related to the task on line 1"):
         splits([task(1, split="train"), task(2, split="test", instruction=" SAY  1")])
+
+
+def test_text_under_an_unnamed_column_is_listed_as_left_out():
+    assert files.read("t.csv", b",id,instruction,reference,\n0,a,Say hi,hi,\n").ignored == ["column_1"]
