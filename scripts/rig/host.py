@@ -133,7 +133,10 @@ class Host:
 
     def start(self) -> None:
         self.process.start(self._install.command(self._port))
-        wait_for(self._sign_in, 300)
+        try:
+            wait_for(self._sign_in, 300)
+        except HostError:
+            raise HostError(f"The host did not start:\n{self.log()[-4000:]}") from None
         if "A0_SET_mcp_servers" in self.process.environment:
             wait_for(lambda: any(s["tool_count"] for s in self.post("mcp_servers_status")["status"]), 60)
 
@@ -153,7 +156,7 @@ class Host:
 
     def _sign_in(self) -> bool:
         if not self.process.alive:
-            raise HostError(f"The host exited:\n{self.log()[-4000:]}")
+            raise HostError("The host exited.")
         with suppress(httpx.TransportError):
             self.http.cookies.clear()
             self.http.post("/login", data=self.login)

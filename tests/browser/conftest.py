@@ -37,7 +37,7 @@ class Person:
 
     def open(self):
         if self.host.kind == "real":
-            self.page.click("#header-more")
+            self.page.dispatch_event("#header-more", "click")  # the host's own header may overlap it
             self.page.click("#dspy-rlm-entry")
         else:
             self.page.click("#open-main")

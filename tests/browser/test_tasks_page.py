@@ -42,9 +42,7 @@ def test_the_sample_is_uploaded_trained_approved_tried_and_rolled_back(host, vis
         person.press("Admit", "Tasks were admitted")
 
         def played():
-            return [
-                (each.prompt.system, each.prompt.turns[1:]) for each in host.model.log if desk(each.prompt)
-            ]
+            return [each.prompt.turns for each in host.model.log if desk(each.prompt)]
 
         host.model.scripts.insert(0, lambda prompt: len(played()) >= 5 and slow(desk(prompt), 1))
         person.press("Train a patch", "Training was queued")
@@ -53,8 +51,7 @@ def test_the_sample_is_uploaded_trained_approved_tried_and_rolled_back(host, vis
         host.model.scripts.pop(0)
         person.press("Resume", "Training was queued")
         expect(page.locator("ins", has_text=NOTES["Dock"])).to_be_visible(timeout=180_000)
-        asked = [(system, tuple(turn.text for turn in turns)) for system, turns in played()]
-        assert len(asked) == len(set(asked))
+        assert len(played()) == len(set(played()))
         person.sees("0 to 12 of 12")
         person.sees("use 1 of the test split")
         assert person.findings() == []
