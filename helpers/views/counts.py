@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from ..evidence.facts import Names, Result
 from ..evidence.kinds import KINDS, Blame, Bucket
-from ..store import facts, figures
+from ..store import evidence, facts, figures
 from ..store.figures import DAY, Steps
 from .question import Look, Question, Reply
 
@@ -46,6 +46,11 @@ def totals(question: Question, seen: Look, steps: Sequence[Steps]) -> Reply:
         ),
         "project_counts": _summary(messages, steps) | {"days": DAYS},
     }
+
+
+def faults(question: Question, seen: Look) -> dict[str, int]:
+    """Those in the store, and those that the service has yet to write."""
+    return dict(Counter(evidence.faults(seen.situation.db)) + Counter(question.unsaved_faults))
 
 
 @lru_cache(maxsize=4)

@@ -1,6 +1,6 @@
 """What failed, and how that has changed."""
 
-from ..store import audit, evidence, facts, figures, ledger
+from ..store import audit, facts, figures, ledger
 from ..store.ledger import Receipt
 from . import counts, searches, status
 from .candidates import in_force
@@ -14,9 +14,6 @@ MARKS = 60
 def overview(question: Question, seen: Look, query: Query) -> Reply:
     db, first_day, steps = seen.situation.db, counts.first_day(seen), counts.project_steps(seen)
     changes = [ledger.get(db, Receipt, ref) for _, ref in audit.of_project(db, seen.project, MARKED, MARKS)]
-    faults = evidence.faults(db)
-    for name, count in question.unsaved_faults.items():
-        faults[name] = faults.get(name, 0) + count
     return (
         counts.totals(question, seen, steps)
         | gates(question, seen)
@@ -34,7 +31,7 @@ def overview(question: Question, seen: Look, query: Query) -> Reply:
             "buckets": counts.by_bucket(steps),
             "jobs": searches.recent_jobs(db, seen.project),
             "workers": searches.worker_setup(question.worker),
-            "faults": faults,
+            "faults": counts.faults(question, seen),
             "recent_activity": status.recent_activity(seen),
         }
     )

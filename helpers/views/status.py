@@ -1,12 +1,10 @@
 """The two status replies: whether the plugin works for a chat, and what its learning is doing."""
 
-from collections import Counter
-
 from ..guidance.profile import Profile
 from ..lifecycle.experiments import running_trial
 from ..lifecycle.searching import messages_needed
 from ..reasons import Reason, Refusal
-from ..store import evidence, ledger, trials
+from ..store import ledger, trials
 from ..store.pools import Scope
 from . import counts, searches
 from .gates import gates
@@ -17,10 +15,10 @@ ACTIVITY = 20  # events
 
 
 def public_status(question: Question) -> Reply:
-    faults, scope = Counter(question.unsaved_faults), None
+    faults, scope = dict(question.unsaved_faults), None
     try:
         with look(question) as seen:
-            faults.update(evidence.faults(seen.situation.db))
+            faults = counts.faults(question, seen)
             scope = seen.scope and scope_reply(seen.scope)
             reason = question.trouble or (None if scope else Reason.SCOPE_MISSING)
     except Refusal as refusal:
@@ -42,7 +40,7 @@ def public_status(question: Question) -> Reply:
         "message": f"{reason.sentence} {question.settings_problem or ''}".strip() if reason else None,
         "activation_scope": scope,
         "signals": dict(question.signals),
-        "faults": dict(faults),
+        "faults": faults,
         "damaged_stores": question.state.damaged_stores(),
     }
 
