@@ -8,6 +8,7 @@ from .kinds import Kind
 from .outcome import Outcome
 
 UNASSIGNED = ""  # the project of chats that have none
+STOCK_AGENTS = ("agent0", "default", "developer", "hacker", "researcher", "tiny-local")  # the host's profiles
 
 
 class Result(StrEnum):
@@ -77,12 +78,14 @@ class Origin(NamedTuple):
     project: str
     chat: str
     model: str | None = None
+    agent: str | None = None  # for a step: the Agent Zero profile that took it
 
 
 class Place(NamedTuple):
     project: str
     chat: str
     model: str | None
+    agent: str | None = None
 
 
 class Names(NamedTuple):
@@ -99,6 +102,10 @@ class Names(NamedTuple):
     def model(self, name: str) -> str:
         return keyed(self.key, "model", name)
 
+    def agent(self, profile: str) -> str:
+        """A stock profile's name is nobody's text. Any other gets a reference short enough to copy."""
+        return profile if profile in STOCK_AGENTS else f"own-{keyed(self.key, 'agent', profile)[:8]}"
+
     def place(self, origin: Origin) -> Place:
-        model = origin.model and self.model(origin.model)
-        return Place(self.project(origin.project), self.chat(origin.chat), model)
+        model, agent = origin.model and self.model(origin.model), origin.agent and self.agent(origin.agent)
+        return Place(self.project(origin.project), self.chat(origin.chat), model, agent)

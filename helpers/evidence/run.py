@@ -64,7 +64,7 @@ class Run:
         if served.exposure:
             emit(origin, served.exposure)
 
-    def add(self, depth: int, tool: str | None, finding: Finding) -> None:
+    def add(self, depth: int, agent: str, tool: str | None, finding: Finding) -> None:
         kind = finding.kind
         blame = kind and kind.blame
         with self._lock:
@@ -78,7 +78,7 @@ class Run:
                 self._mistakes[kind] += 1
             elif tool and tool != ANSWER_TOOL:
                 self._work += 1
-        self._emit(self.origin, step)
+        self._emit(self.origin._replace(agent=agent), step)
 
     def close(self, ending: Ending) -> None:
         with self._lock:
@@ -101,8 +101,8 @@ class Run:
 class Lane:
     """One agent's steps within a run. A reply is judged only once it is clear that it ran no tool."""
 
-    def __init__(self, run: Run, depth: int) -> None:
-        self.run, self.depth = run, depth
+    def __init__(self, run: Run, depth: int, agent: str) -> None:
+        self.run, self.depth, self._agent = run, depth, agent
         run.depth = max(run.depth, depth)
         self.awaiting_reply = False
         self.reply: str | None = None
@@ -141,7 +141,7 @@ class Lane:
             self.reply_used()
 
     def add(self, tool: str | None, finding: Finding) -> None:
-        self.run.add(self.depth, tool, finding)
+        self.run.add(self.depth, self._agent, tool, finding)
 
     def called(self, name: str, arguments: Mapping[str, object], tool: str | None, finding: Finding) -> None:
         """`name` is what the model wrote, and `tool` that name if the host has registered it."""

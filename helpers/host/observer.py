@@ -66,7 +66,7 @@ class Observer:
         forget_guided_state(agent, also=bool(run and run.served.guided))
         if run:
             depth = agent.number + (run.origin.chat != context.id)
-            self._agents[agent] = Watched(Lane(run, depth))
+            self._agents[agent] = Watched(Lane(run, depth, _profile(agent)))
 
     def system_prompt(self, agent: Any, system_prompt: list[str], **kwargs: Any) -> None:
         watched = self._agents.get(agent)
@@ -197,7 +197,7 @@ class Observer:
     def _parallel_worker(self, agent: Any) -> Watched | None:
         parent = parent_of(agent.context)
         if started := parent and agent.context not in self._runs and self._runs.get(parent):
-            return self._agents.setdefault(agent, Watched(Lane(started.run, 0)))
+            return self._agents.setdefault(agent, Watched(Lane(started.run, 0, _profile(agent))))
         return None
 
     def _end_run_of(self, context: Any, ending: Ending) -> None:
@@ -243,6 +243,11 @@ class Observer:
 
 def _texts(arguments: Mapping[str, object]) -> list[str]:
     return [value.strip() for value in arguments.values() if value and isinstance(value, str)]
+
+
+def _profile(agent: Any) -> str:
+    """Older hosts take whatever a model passed as a subordinate's profile. With none, they use `default`."""
+    return str(agent.config.profile or "default")
 
 
 def _model_choice(agent: Any) -> tuple[str, str, str]:

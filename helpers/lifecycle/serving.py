@@ -72,7 +72,7 @@ def serve(
     """`origin.model` is the model that the chat is expected to use, if that is known."""
     if settings.mode is Mode.OBSERVE or not settings.learns_in(origin.project):
         return NOTHING
-    project, chat, model = snapshot.keys.names.place(origin)
+    project, chat, model, _ = snapshot.keys.names.place(origin)
     if is_bypassed(project, bypassed) or (snapshot.enrolled is not None and chat not in snapshot.enrolled):
         return NOTHING
     if held := snapshot.held.get((project, chat)):

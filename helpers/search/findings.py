@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from ..evidence.kinds import Blame, Kind
-from ..evidence.summary import SafeView, StepView, ToolName
-from ..values import Value
+from ..evidence.summary import OfAgent, SafeView, StepView, ToolName
 
 RECURRING = 3  # messages
 T = TypeVar("T")
 
 
-class Finding(Value):
+class Finding(OfAgent):
+    """With `agent`, the mistake is confined to that profile."""
+
     kind: Kind
     tool: ToolName | None = None  # it is confined to this tool
     after: Kind | None = None  # the failure before it is of this kind
@@ -26,6 +27,7 @@ class Finding(Value):
         return any(
             failure.kind is self.kind
             and self.tool in (None, failure.tool)
+            and self.agent in (None, failure.agent)
             and self.after in (None, failure.after)
             and (failure.subordinate or not self.subordinate)
             for failure in failures(message)
@@ -40,7 +42,9 @@ def failures(message: Sequence[StepView]) -> Iterator[Finding]:
     before = None
     for step in message:
         if step.kind:
-            yield Finding(kind=step.kind, tool=step.tool, after=before, subordinate=step.depth > 0)
+            yield Finding(
+                kind=step.kind, tool=step.tool, after=before, subordinate=step.depth > 0, agent=step.agent
+            )
             before = step.kind
 
 
@@ -58,6 +62,8 @@ def counted(view: SafeView) -> list[Finding]:
 
 def confirmed(suggested: Iterable[Finding], view: SafeView) -> list[Finding]:
     """Those that recur and hold for at least half of the messages with their mistake."""
+    if len({step.agent for message in view.messages for step in message} - {None}) < 2:
+        suggested = [each.model_copy(update={"agent": None}) for each in suggested]  # it would say nothing
     return [
         finding
         for finding in dict.fromkeys(suggested)

@@ -18,7 +18,8 @@ Database = sqlite3.Connection
 
 APPLICATION_ID = int.from_bytes(b"A0SI")
 # Script N leads from format N - 1 to format N. A new store runs them all, so a released one never changes.
-SCRIPTS = [Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("schema.sql",)]
+_FILES = ("schema.sql", "format_2.sql")
+SCRIPTS = [Path(__file__).with_name(name).read_text(encoding="utf-8") for name in _FILES]
 LOCK_WAIT_SECONDS = 2
 
 

@@ -40,14 +40,15 @@ def count_samples(db: Database, pool: Pool) -> int:
 def safe_view(db: Database, pool: Pool) -> SafeView:
     """The same messages as `history`, step by step."""
     rows = db.execute(
-        f"SELECT message, tool, kind, result, depth FROM steps WHERE message IN (SELECT ref {_RECENT})"
-        " ORDER BY seq",
+        f"SELECT message, tool, kind, result, depth, agent FROM steps"
+        f" WHERE message IN (SELECT ref {_RECENT}) ORDER BY seq",
         (pool.ref, pool.profile),
     )
     messages = defaultdict[str, list[StepView]](list)
-    for message, tool, kind, result, depth in rows:
+    for message, tool, kind, result, depth, agent in rows:
         succeeded = result == Result.SUCCESS
-        messages[message].append(StepView(tool=tool, kind=KINDS.get(kind), succeeded=succeeded, depth=depth))
+        step = StepView(tool=tool, kind=KINDS.get(kind), succeeded=succeeded, depth=depth, agent=agent)
+        messages[message].append(step)
     return SafeView(messages=tuple(map(tuple, messages.values())))
 
 

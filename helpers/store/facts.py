@@ -21,8 +21,8 @@ def day(at: float) -> str:
 def add_steps(db: Database, steps: Sequence[tuple[Place, Step]], per_message: int, now: float) -> None:
     """Steps past a message's limit are counted but not kept."""
     db.executemany(
-        "INSERT OR IGNORE INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [(now, place.project, place.chat, *step) for place, step in steps if step.position <= per_message],
+        "INSERT OR IGNORE INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [(now, at.project, at.chat, *step, at.agent) for at, step in steps if step.position <= per_message],
     )
     today = day(now)
     counts = Counter((at.project, today, step.tool or "", step.result, step.kind or "") for at, step in steps)

@@ -46,7 +46,7 @@ def _job(db: Database, job: Job) -> dict[str, object]:
         "message": job.reason and Reason(job.reason).sentence,  # type: ignore[call-arg]
         "notes": [{"reason_code": note, "message": note.sentence} for note in report.notes],
         "analysis": report.analysis if report.findings else None,
-        "findings": [finding.model_dump(mode="json") for finding in report.findings],
+        "findings": [dict(finding) for finding in report.findings],
         "engine": candidate and candidate.engine,
         "guidance": candidate and candidate.profile.guidance,
         "disposition": replay.disposition if replay else candidate and "review_only",

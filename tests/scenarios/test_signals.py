@@ -1,6 +1,7 @@
 """Scripted situations with known answers, on the real host. The answers are model-labelled."""
 
 import json
+import re
 
 import pytest
 
@@ -31,6 +32,7 @@ FAULTY_HOOK = (
 FILES = {
     "usr/extensions/python/tool_execute_before/_20_faulty.py": FAULTY_HOOK.format("fault_before"),
     "usr/extensions/python/tool_execute_after/_20_faulty.py": FAULTY_HOOK.format("fault_after"),
+    f"usr/agents/{SECRET}/agent.yaml": "title: Mine\n",
     "usr/tools/unloadable.py": "import zqxmarker_is_not_installed",
     "usr/tools/typed.py": (
         "from helpers.tool import Response, Tool\n"
@@ -55,8 +57,8 @@ def parallel(*calls):
     return call("parallel", tool_calls=[json.loads(each.text) for each in calls])
 
 
-def delegate(*replies):
-    return call("call_subordinate", message=play(*replies, text=SECRET), reset="true")
+def delegate(*replies, **more):
+    return call("call_subordinate", message=play(*replies, text=SECRET), reset="true", **more)
 
 
 READ = edit("read", path="notes.txt")
@@ -382,6 +384,16 @@ def test_depth_iterations_and_tokens_include_subordinates(busy_host):
     (message,) = recorded.messages(busy_host, chat)
     assert (message["depth"], message["iterations"]) == (2, 5)
     assert message["outcome"][3] > 5 * 2000
+
+
+def test_a_step_has_its_agent_s_profile_but_not_the_name_of_a_user_s_own(busy_host):
+    chat = busy_host.new_chat()
+    busy_host.say(chat, play(delegate(profile="developer"), delegate(profile=SECRET)))
+    recorded.messages(busy_host, chat)
+    taken = recorded.rows(busy_host, "SELECT depth, agent FROM steps WHERE chat = ? ORDER BY seq", chat)
+    top, own = (0, "agent0"), taken[2][1]
+    assert taken == [(1, "developer"), top, (1, own), top, top]
+    assert re.fullmatch("own-[0-9a-f]{8}", own)
 
 
 def test_an_outage_in_a_subordinate_leaves_the_message_unscored(busy_host):
