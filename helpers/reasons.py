@@ -55,6 +55,7 @@ class Reason(StrEnum):
     PROPOSAL_WAITING = "candidate_waiting", "A proposal is waiting. Try it or drop it first.", 409
     NO_OPEN_JOB = "work_not_open", "That search is not queued or running.", 409
     NO_CHAT_ON_MODEL = "no_chat_on_model", "No open chat uses the model that the search was for."
+    CALL_NOT_TAKEN = "call_not_taken", "The proposal shows a tool that is off or is called differently here."
     REPLAY_REJECTED = "replay_rejected", "The proposal did worse on the drills, and will not be tried."
     MISSING_BASELINE = "missing_baseline", "No drill covers the proposal, so it will not be tried."
     MODEL_OUTAGE = "model_outage", "The chat model did not answer, so nothing was scored."

@@ -27,6 +27,7 @@ _CALLS = {
     )
     for tool, calls in _load("calls.yaml").items()
 }
+SHOWN_TOOLS = frozenset(name.removeprefix("calls_") for name in _CALLS)
 
 
 def estimate_tokens(text: str) -> int:

@@ -19,6 +19,8 @@ from initialize import initialize_agent
 from langchain_core.messages import SystemMessage, convert_to_messages
 
 from ..evidence.kinds import Kind
+from ..guidance.fit import fits
+from ..replay.case import written
 from ..replay.judges import Complete
 from ..replay.model import Call, Misformatted, Model, Outage, Turn
 from ..tasks.scoring import Tested
@@ -171,6 +173,10 @@ class HostModel:
         )
         return Tested(model, complete, bare.model_name, setup, bare.prompt_tokens)
 
+    def takes(self, guidance: str, incumbent: str) -> bool:
+        """Whether this host would run the calls that the guidance adds to the incumbent's."""
+        return fits(guidance, incumbent, self.tools, _VERSION_2)
+
     def parse(self, text: str) -> Call | None:
         if not _VERSION_2:
             return _parse_version_1(text)
@@ -196,7 +202,8 @@ class HostModel:
         """What the host would add to its history. Its own `hist_add_*` would also run other plugins."""
         agent = self._agent
         if turn.role == "agent":
-            return agent.parse_prompt("fw.ai_response.md", message=turn.text)
+            said = turn.text if _VERSION_2 else _in_version_1(turn.text)
+            return agent.parse_prompt("fw.ai_response.md", message=said)
         if turn.role == "tool":
             return {"tool_name": turn.tool, "tool_result": self._result(turn)}
         if turn.role == "warning":
@@ -251,5 +258,15 @@ def _parse_version_1(text: str) -> Call:
     if not (name and isinstance(name, str) and arguments and isinstance(arguments, dict)):
         raise Misformatted
     tool, _, method = name.partition(":")
-    # The editor takes its action from the name alone.
+    if tool == "text_editor":  # it takes its action from the name alone, and patches only by line number
+        arguments = {key: arguments[key] for key in arguments.keys() - {"old_text", "patch_text"}}
     return Call(tool, arguments | {"action": method} if method or tool == "text_editor" else arguments)
+
+
+def _in_version_1(reply: str) -> str:
+    """A drill's history must show the editor as this host spells it, or the model would copy a bad call."""
+    request = extract_tools.json_parse_dirty(reply) or {}
+    arguments = request.get("tool_args")
+    if request.get("tool_name") != "text_editor" or not isinstance(arguments, dict):
+        return reply
+    return written(Call(f"text_editor:{arguments.pop('action', '')}", arguments))

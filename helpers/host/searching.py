@@ -156,12 +156,15 @@ class Searches:
                     attempt.incumbent.patch.apply(host.system)
                 model = Metered(host, budget, settings, cancel)
                 tasks = training.search_cases(here, attempt.pool.project)
-                if attempt.found:
-                    return replayed(attempt.found, attempt.incumbent, model, settings, tasks)
+                takes = partial(host.takes, incumbent=attempt.incumbent.guidance)
+                if found := attempt.found:
+                    if found.candidate and not takes(found.candidate.profile.guidance):
+                        return found.model_copy(update={"reason": Reason.CALL_NOT_TAKEN})
+                    return replayed(found, attempt.incumbent, model, settings, tasks)
                 return search(
                     attempt.view,
                     attempt.incumbent,
-                    attempt.allowed,
+                    lambda profile: attempt.allowed(profile) and takes(profile.guidance),
                     models=Models(model, model.analyst),
                     budget=budget,
                     worker=worker,

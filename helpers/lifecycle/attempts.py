@@ -111,6 +111,8 @@ def finish(install: Install, job: Job, report: Report, requalifies: str | None =
             db, job.ref, JobState.QUEUED, now + RETRY_SECONDS * 2 ** (job.attempt - 1), report.reason, ref
         )
         return
+    if report.reason is Reason.CALL_NOT_TAKEN and report.candidate:  # or an offer would return for ever
+        pools.mark_tried(db, job.pool, report.candidate.profile)
     reason = report.reason or _publish(install, job, report, requalifies)
     failed = report.reason not in (
         None,

@@ -149,6 +149,24 @@ def test_replies_are_read_as_the_host_reads_them(host):
     assert parsed == ([whole, None, "Misformatted"] if host.version_2 else [whole, "Misformatted", whole])
 
 
+def test_drills_and_rules_show_the_editor_only_as_the_host_takes_it(host):
+    def runs(reply):
+        chat = host.new_chat()
+        host.say(chat, play(reply))
+        return "Water the plants" in host.exchanges()[-1].prompt.turns[-1].text
+
+    read = call("text_editor", action="read", path="notes.txt")
+    model = "HostModel(None, max_output_tokens=300)"
+    turns = f"[Turn('user', 'Hi.'), Turn('agent', {read.text!r}), Turn('tool', '1 a', 'text_editor')]"
+    assert runs(in_thread(host, f"{model}.request('', {turns}).messages[-2].content"))
+    assert in_thread(host, f"{model}.takes({read.text!r}, '')") == runs(read) == host.version_2
+
+    by_text = call("text_editor:patch", path="notes.txt", old_text="Friday", new_text="Friday!")
+    _, arguments = in_thread(host, f"{model}.parse({by_text.text!r})")
+    host.say(host.new_chat(), play(by_text))
+    assert ("old_text" in arguments) == ("Friday!" in (host.root / "notes.txt").read_text())
+
+
 @pytest.mark.parametrize(("name", "used"), [("", "scripted-utility"), ("openai/scripted", "scripted")])
 def test_a_plain_completion_goes_to_the_utility_model_or_a_named_one(host, name, used):
     turns = [("system", "Rank {them}."), ("user", "a, b")]

@@ -99,6 +99,13 @@ def test_a_change_during_the_search_keeps_its_candidate_out(store, meanwhile):
     assert not pools.slots(store.db, attempt.pool.ref)
 
 
+def test_guidance_that_the_host_does_not_take_is_not_offered_again(store):
+    job = claim(store, queued(store)).job
+    finish(store, job, Report(candidate=CANDIDATE, reason=Reason.CALL_NOT_TAKEN))
+    assert not pools.slots(store.db, job.pool)
+    assert not allowed_in(store.db, store.settings, pools.find_pool(store.db, job.pool))(FIRST)
+
+
 def test_after_an_outage_in_the_replay_the_next_attempt_keeps_the_candidate_and_the_spending(store):
     job = claim(store, queued(store)).job
     budget(store, job).reserve(900, 100, Price())(10)

@@ -158,6 +158,19 @@ def test_a_person_cancels_a_search_and_starts_another_that_respects_a_ban(review
     assert offers["optimize"]["reason_code"] == "candidate_waiting"
 
 
+def test_a_rule_that_shows_a_tool_that_is_off_is_neither_found_nor_taken_from_a_person(start_host):
+    host = start_host(settings=settings())
+    if host.kind == "real":
+        host.post("plugins", {"action": "toggle_plugin", "plugin_name": "_code_execution", "enabled": False})
+    else:
+        (host.root / "tools/code_execution_tool.py").unlink()
+    chat = gather_evidence(host)
+    assert "code_execution_tool" not in job(host, chat, "done")["guidance"]
+    host.command(chat, "propose", rules=[{"rule": "use_listed_tools"}])
+    refused = job(host, chat, "failed")
+    assert (refused["reason_code"], refused["spent"]["calls"]) == ("call_not_taken", 0)
+
+
 def test_the_build_starts_at_install_can_be_retried_and_ends_with_a_disable_or_uninstall(tmp_path):
     def builders():
         family = psutil.Process(host.process.current.pid).children(recursive=True)

@@ -8,7 +8,8 @@ from rig.real import write
 
 # The plugin learns which signals and tools exist from the host's files, so ours are shown in those places.
 SOURCES = {"agent.py": "agent.py", "plugins/_text_editor/tools/text_editor.py": "tools.py"}
-SOURCES |= {f"tools/{name}.py": "tools.py" for name in ("response", "text_editor", "call_subordinate")}
+TOOLS = ("response", "text_editor", "call_subordinate", "code_execution_tool")
+SOURCES |= {f"tools/{name}.py": "tools.py" for name in TOOLS}
 
 
 class StandIn:

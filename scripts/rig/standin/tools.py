@@ -65,6 +65,13 @@ class TextEditor(Tool):
         return self._report(f"fw.text_editor.{action}_ok.md", path=path, content=content)
 
 
+class NoShell(Tool):
+    """Registered because rules and drills name it."""
+
+    async def execute(self, **kwargs: Any) -> Response:
+        return Response("This host runs no code.", break_loop=False)
+
+
 class Delegation(Tool):
     async def execute(self, **kwargs: Any) -> Response:
         return Response(await self.agent.delegate(kwargs.get("message", "")), break_loop=False)
@@ -74,6 +81,7 @@ STOCK: dict[str, type[Tool]] = {
     "response": ResponseTool,
     "text_editor": TextEditor,
     "call_subordinate": Delegation,
+    "code_execution_tool": NoShell,
 }
 
 
