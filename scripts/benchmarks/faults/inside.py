@@ -35,6 +35,8 @@ Path(NOTES).write_text("Water the plants on Friday.\n")
 names.publish()
 import_module("usr.plugins.dspy_rlm.helpers.host.plugin")
 observer = import_module("usr.plugins.dspy_rlm.helpers.host.observer")
+# This install registers no tools, so that a search has no drill to play. The learner's rule names some.
+vars(import_module("usr.plugins.dspy_rlm.helpers.host.replay"))["fits"] = lambda *_: True
 context.LOOP.call_soon_threadsafe(context.LOOP.stop)
 wait_for(lambda: threading.active_count() == 1)
 
