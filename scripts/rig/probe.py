@@ -1,13 +1,15 @@
-"""Runs inside the host as `rig_probe`: records hooks, shifts the plugin's clock and runs test snippets."""
+"""Runs inside the host as `rig_probe`: records hooks, sets the plugin's draws and clock, runs snippets."""
 
 import ast
 import inspect
+import itertools
 import os
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +38,8 @@ namespace: dict[str, Any] = {}
 def record(point: str, agent: Any, arguments: dict[str, Any]) -> None:
     if point == "startup_migration":
         _start()
+    elif point.endswith("communicate/start"):
+        _fix_draws()
     entry = {"point": point.removeprefix("_functions/agent/"), "kwargs": sorted(arguments)}
     args = arguments.get("data", {}).get("args", ())
     if agent:
@@ -76,6 +80,24 @@ class ShiftedClock:
 def shift_clock() -> None:
     service = sys.modules["dspy_rlm_running"].service
     service.clock = ShiftedClock(service.clock, float(CLOCK_FILE.read_text()))
+
+
+class FixedDraws:
+    """The plugin's own draw, under a constant key and with each trial's messages numbered from 0."""
+
+    def __init__(self, draw: Callable[[bytes, str, str, float], bool]) -> None:
+        self.draw = draw
+        self.numbers = defaultdict[str, Iterator[int]](itertools.count)
+
+    def __call__(self, key: bytes, trial: str, message: str, probability: float) -> bool:
+        return self.draw(b"rig", "", str(next(self.numbers[trial])), probability)
+
+
+def _fix_draws() -> None:
+    """Before each message, because the host may have loaded the plugin's modules anew."""
+    serving = sys.modules.get("usr.plugins.dspy_rlm.helpers.lifecycle.serving")
+    if serving and not isinstance(serving.is_treated, FixedDraws):
+        vars(serving)["is_treated"] = FixedDraws(serving.is_treated)
 
 
 def _start() -> None:

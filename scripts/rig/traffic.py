@@ -11,6 +11,7 @@ from rig.model.scripts import DRIFT, RULE
 CHAT_LENGTH = 5
 SECONDS_APART = 86_400 / 20  # twenty messages a day
 BUSY = ("step_due", "search_due", "work_enqueued", "search_running")
+CATCH_UP = "__import__('sys').modules['dspy_rlm_running'].service.catch_up()"
 
 
 def settings(mode: str, **automation: object) -> Json:
@@ -55,6 +56,7 @@ class Traffic:
             self.new_chat()
             for _ in range(CHAT_LENGTH):
                 self.send(drift=drift)
+                self.settle()  # or timing would decide with which message a trial begins and ends
             self.host.advance_clock(CHAT_LENGTH * SECONDS_APART)
             self.settle()
         return self.sent[first:]
@@ -64,8 +66,11 @@ class Traffic:
 
     def settle(self) -> None:
         """Wait until the plugin has stored the chat's messages and acted on them."""
+        self.host.run(CATCH_UP)
         recorded.messages(self.host, self.chat, CHAT_LENGTH - self._left)
-        wait_for(lambda: self.status()["cycle_state"] not in BUSY, 120)
+        if self.status()["cycle_state"] in BUSY:
+            wait_for(lambda: self.status()["cycle_state"] not in BUSY, 120)
+            self.host.run(CATCH_UP)  # the store is ahead of what hooks serve until the tick ends
 
     def status(self) -> Json:
         reply: Json = self.host.api("autopilot_status", {"context_id": self.chat})

@@ -101,8 +101,8 @@ def test_a_stale_confirmation_survives_polls_and_gets_a_conflict(reviewing, visi
         person.inspect(chat)
         person.show("Improvement")
         person.button("Try it").click()
-        reviewing.command(chat, "propose", rules=[{"rule": "show_common_calls"}])
-        person.sees("Show common calls")
+        reviewing.command(chat, "propose", rules=[{"rule": "recover_from_unknown_tool"}])
+        person.sees("Recover from unknown tool")
         expect(person.page.locator("dialog")).to_contain_text(RULE)
         assert person.findings() == []
         person.page.locator("dialog button[value=yes]").click()

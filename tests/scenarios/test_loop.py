@@ -60,6 +60,15 @@ def test_a_rule_is_activated_and_later_rolled_back(start_host):
     assert host.api("status", {"context_id": traffic.chat})["faults"] == {}
 
 
+def test_the_rig_repeats_a_trial_message_for_message(start_host):
+    def trial():
+        traffic = Traffic(start_host(settings=settings("autopilot")))
+        return traffic.until(lambda: len(traffic.sent) >= 25)
+
+    assert (first := trial()) == trial()
+    assert {sent.ruled for sent in first[15:]} == {True, False}
+
+
 def test_leaving_autopilot_ends_its_trial_by_the_next_message(start_host):
     host = start_host(settings=settings("autopilot") | {"prompt_optimization": {"canary_percentage": 99}})
     traffic = Traffic(host)
