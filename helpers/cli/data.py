@@ -3,10 +3,11 @@
 import json
 import time
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 from ..authority.keys import ensure_keys, read_names
 from ..lifecycle import sharing
+from ..privacy import runs
 from ..reasons import Reason, Refusal
 from ..store import backup, pools
 from ..store.database import open_writer, reading, writing
@@ -24,7 +25,10 @@ def back_up(arguments: Namespace) -> dict[str, object]:
 
 def restore(arguments: Namespace) -> dict[str, object]:
     """Go back to a backup, after making one of what it replaces. The host may be running."""
-    replaced = backup.restore(state_of(arguments), arguments.input)
+    state = state_of(arguments)
+    # A cutover at the same time would discard the store that is being restored.
+    with runs.exclusive(state) if runs.home(state).exists() else nullcontext():
+        replaced = backup.restore(state, arguments.input)
     return {"state": "restored", "replaced_kept_in": replaced and str(replaced)}
 
 

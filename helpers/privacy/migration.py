@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from ..authority.keys import ensure_keys
 from ..reasons import Reason, Refusal
 from ..settings import TraceCapture
+from ..store import ledger
 from ..store.database import check, connect, copy, open_writer, reading, scalar, writing
 from ..store.files import replacing, sync, write_whole
 from ..store.manifest import MigrationReceipt, read_manifest, write_manifest
@@ -17,9 +18,9 @@ from ..store.state import CUT_OVER, State
 from ..values import digest
 from . import quarantine
 from .legacy import COMPANIONS, changed_files, legacy_files
-from .runs import Phase, Run, all_runs, folder_of, save, unfinished
+from .runs import REKEYED, Phase, Run, all_runs, folder_of, key_in_force, save, unfinished
 from .sources import read_rows
-from .staging import Staging, merge
+from .staging import Migrated, Staging, merge
 
 SPACE_FACTOR = 4  # the quarantine, a copy to read, the staged facts and the generation
 
@@ -77,11 +78,10 @@ def prepare(state: State, around: Surroundings) -> Run:
         quarantine.unseal_files(state, run, plain)
         reach(Phase.SNAPSHOT_VERIFIED)
         after = max(each.newest_fact for each in all_runs(state))
-        staging = Staging(
-            run.ref, ensure_keys(state).names, around.projects, around.retention, after, around.now
-        )
+        names = ensure_keys(state).names
+        staging = Staging(run.source, names, around.projects, around.retention, after, around.now)
         with replacing(_staged(state, run)) as draft:
-            reach(Phase.STAGING_CREATED)
+            reach(Phase.STAGING_CREATED, key_seen=key_in_force(state))
             rows = read_rows(plain, [entry.name for entry in files], around.now)
             staging.fill(draft, rows, lambda count: reach(Phase.PROJECTING, rows_read=count))
     finally:
@@ -120,6 +120,8 @@ def _require_ready(state: State, run: Run) -> None:
         raise Refusal(Reason.LEGACY_CHANGED)
     if not _staged(state, run).exists():
         raise Refusal(Reason.MIGRATION_PHASE, "Its staged facts are gone. Run migration-resume.")
+    if run.key_seen != key_in_force(state):
+        raise Refusal(Reason.MIGRATION_PHASE, f"{REKEYED} Run migration-resume.")
     quarantine.unseal_files(state, run, None)
 
 
@@ -141,8 +143,10 @@ def _build_generation(state: State, run: Run) -> None:
         with reading(state) as live:
             copy(live, draft)
         with closing(connect(draft, "rw")) as db, closing(connect(_staged(state, run), "ro")) as staged:
-            expected = scalar(db, total) + scalar(staged, total)
-            merge(db, _staged(state, run))
+            expected = scalar(db, total)
+            if not ledger.has(db, Migrated(source=run.source)):  # as a restored store may
+                expected += scalar(staged, total)
+                merge(db, _staged(state, run))
             check(db)
             if scalar(db, total) != expected:
                 raise Refusal(Reason.RECORD_UNVERIFIED, "The new generation lacks some facts.")

@@ -10,16 +10,18 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
+from ..authority.keys import read_names
 from ..reasons import Reason, Refusal
 from ..store.database import connect
 from ..store.files import write_whole
 from ..store.manifest import read_manifest
 from ..store.state import State
-from ..values import Ref, Value
+from ..values import Ref, Value, digest, keyed
 from .legacy import Entry, legacy_files
 
 CUTOVER_WORD = "CONFIRM_A0_V3_STORE_AUTHORITY_CUTOVER"
 WAIVER_WORD = "EXPORT_WAIVED_FOR_IRREVERSIBLE_QUARANTINE_DELETION"
+REKEYED = "The install's keys have changed since the migration started, so it must read the files again."
 
 
 class Phase(StrEnum):
@@ -57,6 +59,7 @@ class Run(Value):
     offered: int = 0  # profiles
     newest_fact: float = 0
     manifest_seen: str = ""  # the digest that cutover expects to find
+    key_seen: str = ""  # stands for the key that made the references of the staged facts
     former_store: str | None = None  # the store that the generation replaces
     cut_over_at: float = 0
     custody: Custody = Custody.RETAINED
@@ -69,6 +72,13 @@ class Run(Value):
 
     def reached(self, phase: Phase) -> bool:
         return list(Phase).index(self.phase) >= list(Phase).index(phase)
+
+    @property
+    def source(self) -> str:
+        """The same wherever these files are migrated."""
+        return digest(
+            str(self.number), *(each.sha256 for each in self.files if each.holds_data and each.size)
+        )
 
     @property
     def counts(self) -> dict[str, int]:
@@ -102,6 +112,11 @@ def unfinished(state: State) -> Run | None:
     return run
 
 
+def key_in_force(state: State) -> str:
+    """A restore may bring another install's key."""
+    return keyed(read_names(state).key, "migration") if state.opaque_key.exists() else ""
+
+
 def save(state: State, run: Run, **changes: Any) -> Run:
     run = run.model_copy(update=changes)
     write_whole(folder_of(state, run) / "run.json", run.canonical().encode())
@@ -128,13 +143,19 @@ def summary(state: State) -> dict[str, object]:
     try:
         runs, files, store = all_runs(state), legacy_files(state), state.store
         current = unfinished(state)
+        rekeyed = (
+            current and current.phase is Phase.AWAITING_CUTOVER and current.key_seen != key_in_force(state)
+        )
     except Refusal as refusal:
         repair = f"migration-confirm-cutover --confirm {CUTOVER_WORD}"
         repairable = refusal.reason is Reason.MANIFEST_INVALID
         return _advice("blocked", str(refusal), repair if repairable else None) | {"quarantines": []}
     run = current or (runs[-1] if runs and not files else None)
     done = [each for each in runs if each.phase is Phase.COMPLETED]
-    return _next_step(current, bool(files), done) | {
+    step = _next_step(current, bool(files), done)
+    if rekeyed:
+        step = _advice(Phase.AWAITING_CUTOVER, REKEYED, "migration-resume")
+    return step | {
         "store_authority": "manifest" if store.parent == state.generations else "pre_cutover",
         "legacy_files": len(files),
         "phases": [phase for phase in Phase if run and run.reached(phase)],

@@ -14,6 +14,7 @@ from ..search.candidate import Candidate, Engine
 from ..settings import TraceCapture
 from ..store import facts, ledger, offers
 from ..store.database import Database, connect, scalar, upgrade, writing
+from ..values import Ref, Value
 from .legacy import TRACES
 from .runs import Disposition
 from .sources import Guidance, Rows, ToolCall
@@ -22,9 +23,15 @@ REPORT_EVERY = 50_000  # rows
 _STEP = "at, project, chat, message, position, depth, tool, result, kind"
 
 
+class Migrated(Value):
+    """Says that a store holds the facts of these files. It travels with them in a backup."""
+
+    source: Ref
+
+
 @dataclass
 class Staging:
-    run: str
+    source: str
     names: Names
     projects: Mapping[str, str]  # by chat
     retention: TraceCapture
@@ -53,6 +60,7 @@ class Staging:
                         report(self.rows)
                 counts = [(*key, count) for key, count in self._daily.items()]
                 db.executemany("INSERT INTO daily_steps VALUES (?, ?, ?, ?, ?, ?)", counts)
+                ledger.put(db, Migrated(source=self.source))
                 facts.trim(db, self._chats, self.retention.max_events_per_context)
             self.offered = scalar(db, "SELECT count(DISTINCT candidate) FROM offers")
 
@@ -85,7 +93,7 @@ class Staging:
         self._daily[project, facts.day(at), tool or "", result, kind or ""] += 1
         if at > self.now - self.retention.event_ttl_seconds:
             self._chats.add(chat)
-            row = at, project, chat, self.run, self.calls, tool, result, kind
+            row = at, project, chat, self.source, self.calls, tool, result, kind
             db.execute(f"INSERT INTO steps ({_STEP}) VALUES (?, ?, ?, ?, ?, 0, ?, ?, ?)", row)
 
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 import time
 from contextlib import closing
@@ -16,8 +17,9 @@ from usr.plugins.dspy_rlm.helpers.privacy import quarantine, runs
 from usr.plugins.dspy_rlm.helpers.privacy.runs import CUTOVER_WORD, WAIVER_WORD
 from usr.plugins.dspy_rlm.helpers.reasons import Refusal
 from usr.plugins.dspy_rlm.helpers.settings import Settings
-from usr.plugins.dspy_rlm.helpers.store import evidence, facts, jobs, pools
+from usr.plugins.dspy_rlm.helpers.store import backup, evidence, facts, jobs, pools
 from usr.plugins.dspy_rlm.helpers.store.database import open_writer, reading, scalar, writing
+from usr.plugins.dspy_rlm.helpers.store.state import State
 
 CUTOVER = "migration-confirm-cutover", "--confirm", CUTOVER_WORD
 
@@ -285,3 +287,42 @@ def test_deletion_needs_an_export_or_waiver_and_the_latest_phrase(state, cli, mi
     )
     cli("quarantine-export", "--output", tmp_path / "out", fails="quarantine_missing")
     assert counted(state) == 16
+
+
+@pytest.mark.parametrize("another_install", [False, True])
+def test_a_restore_before_cutover_keeps_both_its_data_and_the_originals(
+    state, cli, tmp_path, another_install
+):
+    source = State(tmp_path / "other") if another_install else state
+    ensure_keys(source)
+    with closing(open_writer(source)) as db:
+        facts.add_faults(db, {"restored": 1}, 0)
+    backup.back_up(source, saved := tmp_path / "backup.zip")
+    original.write_runtime(state.folder, 20)
+    cli("migration-start")
+    cli("restore", "--input", saved)
+    if another_install:  # the staged facts would match no project under its key
+        assert "keys have changed" in cli(*CUTOVER, fails="migration_phase_conflict")["message"]
+        assert "migration-resume" in cli("migration-inspect")["next_command"]
+        assert "confirm-cutover" in cli("migration-resume")["next_command"]
+    cli(*CUTOVER)
+    found = cli("evidence-inspect", "--project", "alpha")
+    assert (counted(state), sum(found["outcomes"].values()), found["faults"]) == (16, 8, {"restored": 1})
+    cli("verify")
+
+
+def test_a_restored_store_that_took_in_the_same_files_counts_them_once(state, cli, tmp_path):
+    original.write_runtime(state.folder, 20)
+    shutil.copytree(state.folder, twin := tmp_path / "twin")
+    for command in (["migration-start"], CUTOVER, ["backup", "--output", tmp_path / "backup.zip"]):
+        cli(*command, "--state", twin)
+    cli("migration-start")
+    cli("restore", "--input", tmp_path / "backup.zip")
+    cli("migration-resume")
+    assert (cli(*CUTOVER)["state"], counted(state)) == ("completed", 16)
+
+
+def test_a_restore_is_refused_while_a_migration_command_runs(state, cli, migrated):
+    saved = cli("backup")["file"]
+    with runs.exclusive(state):
+        cli("restore", "--input", saved, fails="migration_busy")
