@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import tempfile
+import time
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
@@ -23,6 +24,7 @@ from .orders import whom
 from .subcommand import Subcommand, add_subject_flags, settings_of, state_of
 
 SHOWN = 20  # findings
+RECENT_DAYS = 7  # a fault that has not recurred for this long needs no attention
 
 
 class Check(NamedTuple):
@@ -115,7 +117,7 @@ def _store(state: State) -> Iterator[Check]:
     try:
         with reading(state) as db:
             check(db)
-            faults = evidence.faults(db)
+            faults, recent = evidence.faults(db), evidence.faults(db, time.time() - RECENT_DAYS * 86_400)
     except Refusal as refusal:
         yield Check("store", str(refusal), remedies.get(refusal.reason, refusal.reason.sentence))
         return
@@ -130,7 +132,9 @@ def _store(state: State) -> Iterator[Check]:
         yield Check("store", "It is sound.")
     if faults:
         counted = ", ".join(f"{name} ({count})" for name, count in faults.items())
-        yield Check("faults", f"Kept from chats so far: {counted}.", "If they keep rising, report them.")
+        lately = ", ".join(recent) or "none"
+        found = f"Kept from chats so far: {counted}. In the last {RECENT_DAYS} days: {lately}."
+        yield Check("faults", found, "If they keep rising, report them." if recent else None)
 
 
 def _bypass(state: State) -> Check:

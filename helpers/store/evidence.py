@@ -1,5 +1,6 @@
 """Reading facts back: for a search, for a trial's plan, and as counts."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -66,8 +67,9 @@ def retained(db: Database, column: Literal["project", "chat"], ref: str) -> Coun
     return _counts(scalar(db, f"SELECT count(*) FROM messages WHERE {column} = ?", ref), steps)
 
 
-def faults(db: Database) -> dict[str, int]:
-    return dict(db.execute("SELECT name, count FROM faults"))
+def faults(db: Database, since: float = -math.inf) -> dict[str, int]:
+    """The whole count of each fault that last happened after `since`."""
+    return dict(db.execute("SELECT name, count FROM faults WHERE last_at > ?", (since,)))
 
 
 def _counts(messages: int, steps: Iterable[tuple[str, str | None, int]]) -> Counts:

@@ -6,6 +6,7 @@ import sqlite3
 import stat
 import subprocess
 import sys
+import time
 from collections import Counter
 from contextlib import closing
 
@@ -13,6 +14,7 @@ import pytest
 
 from checkout import ROOT
 from usr.plugins.dspy_rlm.helpers.cli.main import SUBCOMMANDS, main
+from usr.plugins.dspy_rlm.helpers.store import facts
 from usr.plugins.dspy_rlm.helpers.store.state import State
 
 STORE = """--store /a0/usr/plugins/dspy_rlm/state/dspy_rlm_v3.sqlite
@@ -159,6 +161,13 @@ def test_safety_bypass_covers_one_project_or_all_and_never_a_mistyped_one(cli, w
     assert problems(cli("doctor")) == {"safety_bypass"}
     assert cli("safety-bypass --lift")["ok"] and not world.state.bypassed()
     assert world.guidance("b1") == {""}
+
+
+def test_doctor_lists_an_old_fault_and_flags_only_a_recent_one(cli, world):
+    facts.add_faults(world.db, {"long_ago": 3}, time.time() - 8 * 86_400)
+    assert problems(reply := cli("doctor")) == set() and "long_ago (3)" in str(reply)
+    facts.add_faults(world.db, {"long_ago": 1}, time.time() - 6 * 86_400)
+    assert problems(cli("doctor")) == {"faults"}
 
 
 @pytest.mark.parametrize("broken", ["store", "manifest", "opaque_key", "issuer_key", "assignment_key"])
