@@ -128,6 +128,7 @@ def uninstalling() -> None:
         code = _code()
         stop()
         code.worker_environment().remove()
+        code.SPARE_BACKLOG.unlink(missing_ok=True)  # left by an earlier process, if the plugin is off
 
 
 def checked(settings: object) -> object:

@@ -3,6 +3,6 @@
 from ..settings import parse as parse_settings
 from .routes import answer
 from .searching import worker_environment
-from .service import start
+from .service import SPARE_BACKLOG, start
 
-__all__ = ["answer", "parse_settings", "start", "worker_environment"]
+__all__ = ["SPARE_BACKLOG", "answer", "parse_settings", "start", "worker_environment"]

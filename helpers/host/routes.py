@@ -194,7 +194,7 @@ def _question(context_id: str, service: Service | None, faults: Counter[str]) ->
         chat=context_id,
         project_chats=chats.chats_in(project),
         trouble=service.trouble if service else None,
-        unsaved_faults=+faults.copy(),
+        known_faults=service.known_faults() if service else +faults.copy(),
         signal_labels={signal: signal.label for signal in Signal},
         worker=worker_environment().status(),
         signals={signal: signal in service.survey.signals for signal in Signal} if service else {},

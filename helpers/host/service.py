@@ -15,8 +15,9 @@ from ..lifecycle.intake import take_in
 from ..lifecycle.runner import advance
 from ..lifecycle.serving import NOTHING, Snapshot, serve, take_snapshot
 from ..reasons import Reason, Refusal
-from ..settings import Settings
-from ..store import facts, ledger, pools
+from ..settings import Mode, Settings
+from ..store import evidence, facts, ledger, pools
+from ..store.backlog import Backlog
 from ..store.database import (
     Database,
     check,
@@ -28,17 +29,19 @@ from ..store.database import (
     writing,
 )
 from ..store.state import PLUGIN, State, is_bypassed
-from . import chats
+from . import chats, limiter
 from .controls import Controls, read_controls
 from .observer import Observer
 from .searching import Searches
-from .signals import Survey, survey
+from .signals import HOST, Survey, survey
 
 TICK_SECONDS = 0.2
+OVERDUE_SECONDS = 0.5  # from then on, the number of facts that wait is noted outside the store
 SWEEP_SECONDS = 60
 CHECK_SECONDS = 86_400
 QUEUE_LIMIT = 20_000  # steps; exposures and outcomes, which decide trials, may fill as much again
 BATCH = 2000
+SPARE_BACKLOG = HOST / "tmp/dspy_rlm.backlog"  # for a state folder that is read-only from the start
 _ANNOUNCED = {  # and whether it is good news
     Reason.ACTIVATED: True,
     Reason.ROLLED_BACK: False,
@@ -60,13 +63,17 @@ class Service:
         self.ended = False
         self._queue = deque[tuple[Origin, Fact]]()
         self._batch: list[tuple[Origin, Fact]] = []
+        self._saved_at = time.monotonic()  # what came before this is in the store
+        self._backlog = Backlog(self._overdue)
+        self._watcher = threading.Thread(target=self._watch, name="dspy_rlm-backlog", daemon=True)
+        self._saved_faults, self._faults_lock = Counter[str](), threading.Lock()
         self._db: Database | None = None
         self._checked_at: float | None = None  # by the monotonic clock
         self._seen: object = None
         self._swept_at = 0.0
         self._listed: set[tuple[str, str]] = set()
         self._controls_lock = threading.Lock()
-        self._ready, self._stopping = threading.Event(), threading.Event()
+        self._ready, self._stopping, self._done = threading.Event(), threading.Event(), threading.Event()
         self._wake, self._waiting = threading.Event(), deque[threading.Event]()
         self._announced: int | None = None  # the position of the last event that was looked at
         self._thread = threading.Thread(target=self._run, name="dspy_rlm", daemon=True)
@@ -100,6 +107,11 @@ class Service:
         with self._controls_lock:  # or an older reading could land after a newer one
             self.controls = read_controls(self.state, self.controls)
 
+    def known_faults(self) -> Counter[str]:
+        """Saved and unsaved ones at one moment, so that one being saved is not seen in both."""
+        with self._faults_lock:
+            return self._saved_faults + self.faults.copy()
+
     def wait_until_ready(self) -> None:
         self._ready.wait(5)
 
@@ -113,6 +125,15 @@ class Service:
         self._stopping.set()
         self._wake.set()
         self._thread.join(10)
+
+    def _watch(self) -> None:
+        """Apart from the service's thread, which may be waiting for the store."""
+        while not self._done.wait(OVERDUE_SECONDS / 2):
+            self._backlog.note()
+
+    def _overdue(self) -> int:
+        late = time.monotonic() - self._saved_at > OVERDUE_SECONDS
+        return self.faults["facts_dropped"] + late * (len(self._batch) + len(self._queue))
 
     # On its own thread.
 
@@ -131,6 +152,10 @@ class Service:
             self._tick()
         self.searches.halt()
         self._close()
+        self._done.set()
+        if self._watcher.ident:
+            self._watcher.join()
+        self._backlog.remove()
         self.ended = True
         self.faults["facts_dropped"] += len(self._batch) + len(self._queue)  # the next service saves this
 
@@ -153,11 +178,15 @@ class Service:
         if not controls.settings.enabled:
             self.searches.halt()
             return
+        self._start_backlog()
+        if controls.settings.mode is not Mode.OBSERVE:
+            limiter.share_between_threads()
         db, keys = self._open()
         install = Install(db, self.state, controls.settings, now, keys)
         # `data_version` moves when another connection commits: the CLI, or a command over HTTP.
         seen = controls, scalar(db, "PRAGMA data_version")
         changed = sweeping or seen != self._seen
+        self._saved_faults = Counter(evidence.faults(db)) if changed else self._saved_faults
         due = self._flush(install) | self.searches.tend(install)
         if sweeping:
             with writing(db):
@@ -173,17 +202,32 @@ class Service:
             self._announce(db)
         self._seen = seen
 
+    def _start_backlog(self) -> None:
+        if self._watcher.ident:
+            return
+        places = self.state.backlog, SPARE_BACKLOG
+        for place in places:
+            with suppress(OSError):
+                place.parent.mkdir(mode=0o700, exist_ok=True)
+        self.faults["facts_dropped"] += self._backlog.open(*places)
+        self._watcher.start()
+
     def _flush(self, install: Install) -> set[str]:
         """A batch that could not be written is kept for the next tick."""
+        started, takes_all = time.monotonic(), not self._batch and len(self._queue) <= BATCH
         self._batch = self._batch or [self._queue.popleft() for _ in range(min(len(self._queue), BATCH))]
-        faults = +self.faults.copy()
-        if not (self._batch or faults):
-            return set()
-        with writing(install.db):
-            used = take_in(install, self._batch, self._new_chats)
-            facts.add_faults(install.db, faults, install.now)
+        used, faults = set[str](), +self.faults.copy()
+        if self._batch or faults:
+            with writing(install.db):
+                used = take_in(install, self._batch, self._new_chats)
+                facts.add_faults(install.db, faults, install.now)
         self._batch = []
-        self.faults.subtract(faults)
+        with self._faults_lock:
+            self._saved_faults += faults
+            self.faults.subtract(faults)
+        if takes_all:
+            self._saved_at = started
+        self._backlog.note()
         return used
 
     def _new_chats(self, project: str) -> list[str]:

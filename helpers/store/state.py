@@ -45,6 +45,10 @@ class State(NamedTuple):
         return self.folder / "backups"
 
     @property
+    def backlog(self) -> Path:
+        return self.folder / "backlog"
+
+    @property
     def side_store(self) -> Path:
         return (self.folder / self.store_name).with_suffix(OWN_SUFFIX)
 

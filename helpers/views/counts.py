@@ -49,8 +49,8 @@ def totals(question: Question, seen: Look, steps: Sequence[Steps]) -> Reply:
 
 
 def faults(question: Question, seen: Look) -> dict[str, int]:
-    """Those in the store, and those that the service has yet to write."""
-    return dict(Counter(evidence.faults(seen.situation.db)) + Counter(question.unsaved_faults))
+    """The greater of each count: the service is ahead of the store, unless it has not read it."""
+    return dict(Counter(evidence.faults(seen.situation.db)) | Counter(question.known_faults))
 
 
 @lru_cache(maxsize=4)

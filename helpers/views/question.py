@@ -31,7 +31,7 @@ class Question(NamedTuple):
     chat: str
     project_chats: Sequence[str]
     trouble: Reason | None
-    unsaved_faults: Mapping[str, int]
+    known_faults: Mapping[str, int]  # to the service, saved or not
     signals: Mapping[str, bool]
     signal_labels: Mapping[str, str] = {}
     worker: Status = Status(state="missing")

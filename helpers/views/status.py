@@ -15,7 +15,7 @@ ACTIVITY = 20  # events
 
 
 def public_status(question: Question) -> Reply:
-    faults, scope = dict(question.unsaved_faults), None
+    faults, scope = dict(question.known_faults), None
     try:
         with look(question) as seen:
             faults = counts.faults(question, seen)

@@ -1,7 +1,12 @@
 """Hooks do no I/O on a chat's loop, never raise, and hold only so much in memory."""
 
+import sqlite3
+from contextlib import closing
+
+import pytest
+
 from rig import recorded
-from rig.host import wait_for
+from rig.host import Host, wait_for
 from rig.model.prompt import call, outage
 from rig.model.scripts import play
 from rig.traffic import Traffic, settings
@@ -82,6 +87,70 @@ def test_a_flood_is_dropped_and_counted(start_host):
 
     wait_for(accounted)
     assert len(recorded.steps(host, chat)) == 1800
+
+
+@pytest.mark.parametrize("note", ["usr/plugins/dspy_rlm/state/backlog", "tmp/dspy_rlm.backlog"])
+def test_facts_lost_to_a_kill_while_the_store_is_locked_are_counted_once(start_host, note):
+    """Each place of the note alone: a folder stands in the way of the other."""
+    other = {"usr/plugins/dspy_rlm/state/backlog", "tmp/dspy_rlm.backlog"} - {note}
+    host = start_host(files={f"{other.pop()}/blocked": ""})
+    chat = host.new_chat("alpha")
+    host.say(chat, play(call("invented", a=1)))
+    recorded.messages(host, chat)
+    facts = len(recorded.steps(host, chat)) + 1
+    with closing(sqlite3.connect(host.state_dir / "dspy_rlm_v3.sqlite", timeout=30)) as db:
+        db.execute("BEGIN EXCLUSIVE")
+        host.say(chat, play(call("invented", a=1)))
+        wait_for(lambda: int((host.root / note).read_text()) == facts)
+        host.shut_down(kill=True)
+    for _ in range(2):
+        host.start()
+        host.run(f"{SERVICE}.catch_up()")
+        assert host.api("status", {"context_id": chat})["faults"] == {"facts_dropped": facts}
+        host.shut_down(kill=True)
+
+
+def test_a_fault_that_is_saved_while_status_answers_is_shown_once(start_host):
+    host = start_host()
+    chat = host.new_chat("alpha")
+    host.say(chat, play())
+    host.run(f"""
+        import sys
+        service, views = {SERVICE}, sys.modules["usr.plugins.dspy_rlm.helpers.views.status"]
+        def saving_first(question, look=views.look):
+            views.look = look
+            service.catch_up()
+            return look(question)
+        views.look, sys.modules[type(service).__module__].TICK_SECONDS = saving_first, None
+        service.catch_up()
+        service.faults["once"] += 1
+    """)
+    assert host.api("status", {"context_id": chat})["faults"] == {"once": 1}
+    assert recorded.rows(host, "SELECT name, count FROM faults") == [("once", 1)]
+
+
+def test_a_search_and_a_chat_can_meet_at_the_hosts_rate_limiter(agent_zero):
+    with Host(agent_zero, settings=settings("review")) as host:
+        chat = host.new_chat("alpha")
+        host.say(chat, play())
+        host.run(f"""
+            import models, threading, time
+            from concurrent.futures import ThreadPoolExecutor
+            from usr.plugins.dspy_rlm.helpers.host.replay import HostModel
+            from usr.plugins.dspy_rlm.helpers.replay.model import Turn
+            for limiter in models.rate_limiters.values():  # so that its lock is held for a while
+                limiter.values["requests"] += [(time.time() + 600, 0)] * 1_000_000
+            def search():
+                model = HostModel("alpha", {chat!r}, max_output_tokens=100)
+                while not enough.is_set():
+                    model.request("", [Turn(role="user", text="Hello")]).send(timeout=20)
+            enough = threading.Event()
+            searching = ThreadPoolExecutor().submit(search)
+        """)
+        for _ in range(4):
+            assert host.say(chat, play(call("invented", a=1))) == "Done."
+        host.run("enough.set(); searching.result(10)")
+        assert "different event loop" not in host.log()
 
 
 def test_facts_keep_to_their_limits_and_daily_counts_stay(start_host):
