@@ -2,12 +2,12 @@
 
 import argparse
 import json
-import time
+import sys
 from typing import Any
 
 import psutil
 
-from benchmarks.faults.scratch import scratch_install
+from benchmarks.faults.scratch import in_scratch_install
 
 SAMPLES = 10
 GROWTH_ALLOWED = 0.1  # over the second half
@@ -26,9 +26,10 @@ def _soak(chats: int, messages: int, days: float) -> dict[str, Any]:
             failed += sum(bool(run.exception()) or run.result() != ANSWER for run in host.round())
             sent += chats
             host.offset = days * 86_400 * sent / messages
-        host.settle()
+        host.settle(queued=False)  # a queued search may be waiting for the next day's budget
         sizes = {"memory_mb": psutil.Process().memory_info().rss, "store_mb": STATE.store.stat().st_size}
         samples.append({"messages": sent} | {name: round(size / 1e6, 1) for name, size in sizes.items()})
+        print(samples[-1], file=sys.stderr)
     faults = host.status()["faults"]
     host.service.stop()
     middle, last = samples[SAMPLES // 2 - 1], samples[-1]
@@ -54,9 +55,6 @@ def main(argv: list[str]) -> int:
     arguments = parser.parse_args(argv)
     if min(arguments.chats, arguments.messages) < 1:
         parser.error("--chats and --messages must be at least 1")
-    started = time.monotonic()
-    with scratch_install():
-        result = _soak(arguments.chats, arguments.messages, arguments.days)
-    result |= {"wall_seconds": round(time.monotonic() - started), "cpu_seconds": round(time.process_time())}
+    result = in_scratch_install(_soak, arguments.chats, arguments.messages, arguments.days)
     print(json.dumps(result, indent=None if arguments.json else 2))
     return int(not result["met"])

@@ -23,6 +23,10 @@ INHERITED: tuple[str, ...] = (
 INHERITED += ("NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
+def inherited() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.upper().startswith(INHERITED)}
+
+
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
@@ -32,8 +36,7 @@ class Process:
     def __init__(self, folder: Path, log: Path, environment: dict[str, str]) -> None:
         self.folder = folder
         self.log = log
-        inherited = {name: value for name, value in os.environ.items() if name.upper().startswith(INHERITED)}
-        self.environment = inherited | {"PYTHONUNBUFFERED": "1"} | environment
+        self.environment = inherited() | {"PYTHONUNBUFFERED": "1"} | environment
         self.current: subprocess.Popen[bytes] | None = None
         self._descendants: list[psutil.Process] = []
 

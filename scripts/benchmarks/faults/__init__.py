@@ -2,17 +2,15 @@
 
 import argparse
 import json
-import os
 import random
 import sys
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, cycle, islice, zip_longest
 from typing import Any
 
-from benchmarks.faults.scratch import scratch_install
+from benchmarks.faults.scratch import in_scratch_install
 
 Case = tuple[str, str, Callable[[], Any]]  # the kind of fault, which one, and how to run it
 
@@ -72,16 +70,13 @@ def _measure(runs: int, only: list[str] | None, seed: int) -> dict[str, Any]:
 
 def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench faults", description=__doc__)
-    parser.add_argument("--runs", type=int, default=500, help="17 give one of each kind (default: 500)")
+    parser.add_argument("--runs", type=int, default=650, help="18 give one of each kind (default: 650)")
     parser.add_argument("--only", nargs="+", metavar="FAULT", help="as named in runs_by_fault")
     parser.add_argument("--seed", type=int, default=1, help="for the choice of faults; timing still varies")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args(argv)
     if arguments.runs < 1:
         parser.error("--runs must be at least 1")
-    started = time.monotonic()
-    with scratch_install():
-        result = _measure(arguments.runs, arguments.only, arguments.seed)
-    result |= {"wall_seconds": round(time.monotonic() - started), "cpu_seconds": round(sum(os.times()[:4]))}
+    result = in_scratch_install(_measure, arguments.runs, arguments.only, arguments.seed)
     print(json.dumps(result) if arguments.json else "\n".join(f"{k:26}{v}" for k, v in result.items()))
     return int(bool(result["violations"]) or not result["runs"])

@@ -17,7 +17,7 @@ import psutil
 
 from benchmarks.faults import stages
 from benchmarks.faults.forks import Fork, limit_files, require, tell
-from benchmarks.faults.inside import STATE, Inside, cli, count, events
+from benchmarks.faults.inside import STATE, Inside, cli, count, events, provider_dead
 from benchmarks.faults.kills import Result, finish_migration
 from benchmarks.faults.promises import COUNTED, SCORED, chat, press, restart
 from rig.host import wait_for
@@ -73,8 +73,8 @@ def _recovers(host: Inside) -> None:
     host.service.stop()
 
 
-def _endure(hardship: Hardship, draw: random.Random) -> Result:
-    """Chats go on through it, the trouble is shown, and every fact is written afterwards."""
+def _endure(hardship: Hardship, draw: random.Random, killed: bool = False) -> Result:
+    """Chats go on and the trouble is shown. Every fact is written afterwards, or after a kill counted."""
 
     def work() -> None:
         host = Inside()
@@ -86,10 +86,24 @@ def _endure(hardship: Hardship, draw: random.Random) -> Result:
             wait_for(lambda: host.service.trouble)
             require(host.status()["plugin_state"] == "blocked", "the trouble was not shown")
             chat(host)
+            tell("ready")
+            if killed:
+                threading.Event().wait()
         _recovers(host)
 
-    before = stages.enter(draw.choice(STAGES))
-    return Result(restart(before, Fork(work).wait()))
+    before, fork = stages.enter(draw.choice(STAGES)), Fork(work)
+    fork.hear(until="ready")
+    if killed:
+        time.sleep(draw.uniform(0, 2))
+        fork.kill()
+    fork.wait()
+    for path in [STATE.folder, *STATE.folder.rglob("*")]:
+        path.chmod(0o700)
+    return Result(restart(before, fork, unwritable=killed))
+
+
+def kill_while_unwritable(draw: random.Random) -> Result:
+    return _endure(draw.choice([_full_disk, _read_only, _held_lock]), draw, killed=True)
 
 
 @contextmanager
@@ -154,12 +168,12 @@ def dead_provider(draw: random.Random) -> Result:
         chat(host)
         host.settle()
         counts = count(COUNTED), count(SCORED)
-        host.provider_dead = True
+        provider_dead.set()
         require(all(run.exception() for run in host.round()), "the provider answered")
         host.settle()
         require((count(COUNTED), count(SCORED)) == counts, "an outage was scored")
         require(count("SELECT count(*) FROM messages WHERE ending = 'outage'"), "the outage was not recorded")
-        host.provider_dead = False
+        provider_dead.clear()
         chat(host)
         _recovers(host)
 
@@ -236,6 +250,7 @@ HARDSHIPS: dict[str, tuple[Callable[[random.Random], Result], int]] = {
     "full disk": (partial(_endure, _full_disk), 2),
     "read-only folder": (partial(_endure, _read_only), 1),
     "held lock": (partial(_endure, _held_lock), 1),
+    "kill while unwritable": (kill_while_unwritable, 2),
     "truncated store": (truncated_store, 3),
     "dead provider": (dead_provider, 1),
     "clock jump": (clock_jump, 2),

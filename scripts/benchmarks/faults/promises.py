@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import as_completed
 
 from benchmarks.faults.forks import Fork, require, tell
 from benchmarks.faults.inside import ANSWER, STATE, Inside, cli, count
 from rig.host import HostError
 
+FEWEST_FACTS, MOST_FACTS = 2, 5  # of a message: itself, up to three steps, and its place in a trial
 COUNTED = "SELECT coalesce(sum(count), 0) FROM daily_messages"
 KEPT = "SELECT count(*) FROM messages WHERE ending NOT IN ('outage', 'lost')"
 SCORED = "SELECT count(*) FROM exposures WHERE scored"
@@ -16,7 +18,7 @@ TALLIED = """SELECT coalesce(sum(
 
 def chat(host: Inside, drift: bool = False) -> None:
     tell("started", len(host.chats))
-    for run in host.round(drift):
+    for run in as_completed(host.round(drift)):
         require(run.exception() is None and run.result() == ANSWER, "a chat failed")
         tell("answered", time.monotonic())
 
@@ -31,25 +33,37 @@ def press(host: Inside, action: str) -> None:
 
 
 def restart(
-    before: int, fork: Fork, then: Callable[[Inside], object] = bool, *, damaged: bool = False
+    before: int,
+    fork: Fork,
+    then: Callable[[Inside], object] = bool,
+    *,
+    damaged: bool = False,
+    unwritable: bool = False,
 ) -> float:
     """Start again and check every promise. Returns the age, at the kill, of the oldest fact that was lost.
 
-    `before` is the number of messages that the store had counted when `fork` started.
+    `before` is the number of messages that the store had counted when `fork` started. Older facts may be lost
+    only if the kill came while the store was `unwritable`, and then they must be counted.
     """
-    answered, killed = fork.told["answered"], fork.told["killed"]
+    started, answered, killed = sum(fork.told["started"]), fork.told["answered"], fork.told["killed"]
 
     def work() -> None:
         host = Inside()
         host.service.catch_up()
         require(STATE.damaged_stores() == damaged == host.status()["damaged_stores"], "set aside wrongly")
         stored = count(COUNTED) - (0 if damaged else before)
-        require(stored <= sum(fork.told["started"]), "a message was counted twice")
+        require(stored <= started, "a message was counted twice")
         if not damaged:
             lost = answered[stored:]
             require(stored >= 0 and (killed or not lost), f"{len(lost)} messages were lost with no kill")
-            tell("age", age := killed[0] - lost[0] if lost else 0)
-            require(age <= 1, f"a kill lost facts that were {age:.1f} s old")
+            dropped, unstored = host.status()["faults"].get("facts_dropped", 0), started - stored
+            require(dropped <= MOST_FACTS * unstored, f"{dropped} facts were wrongly counted as lost")
+            if unwritable:
+                overdue = sum(killed[0] - at > 1 for at in lost)
+                require(dropped >= FEWEST_FACTS * overdue, f"{overdue} messages were lost uncounted")
+            else:
+                tell("age", age := killed[0] - lost[0] if lost else 0)
+                require(age <= 1, f"a kill lost facts that were {age:.1f} s old")
             for receipt in fork.told["acknowledged"]:
                 require(count("SELECT count(*) FROM receipts WHERE ref = ?", receipt), "a command was lost")
         host.offset = 3600  # past the lease of a job that was killed

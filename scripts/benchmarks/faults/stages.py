@@ -10,6 +10,7 @@ from benchmarks.faults.inside import CONFIG, STATE, Inside, cli, count, events
 from benchmarks.faults.promises import COUNTED, chat
 from rig import original
 from rig.traffic import settings
+from usr.plugins.dspy_rlm.helpers.host.service import SPARE_BACKLOG
 from usr.plugins.dspy_rlm.helpers.privacy.runs import CUTOVER_WORD, WAIVER_WORD
 from usr.plugins.dspy_rlm.helpers.store.database import connect, copy, reading, scalar
 
@@ -23,7 +24,8 @@ def keep(name: str) -> None:
     """The service may be running."""
     shutil.rmtree(kept := FOLDER / name, ignore_errors=True)
     store = STATE.store
-    shutil.copytree(STATE.folder, kept / "state", ignore=lambda *_: [store.name, f"{store.name}-journal"])
+    in_use = [store.name, f"{store.name}-journal", STATE.backlog.name]
+    shutil.copytree(STATE.folder, kept / "state", ignore=lambda *_: in_use)
     shutil.copy(CONFIG, kept)
     (target := kept / "state" / store.relative_to(STATE.folder)).touch()
     with reading(STATE) as db:
@@ -35,6 +37,7 @@ def keep(name: str) -> None:
 def enter(name: str) -> int:
     """Put the install back at a stage. Returns the number of messages that it has counted."""
     shutil.rmtree(STATE.folder, ignore_errors=True)
+    SPARE_BACKLOG.unlink(missing_ok=True)
     shutil.copytree(FOLDER / name / "state", STATE.folder)
     shutil.copy(FOLDER / name / CONFIG.name, CONFIG)
     return int((FOLDER / name / "counted").read_text())
