@@ -5,6 +5,8 @@ import { count, dollars, duration, number } from "./words.js";
 const MODE = "automation.mode";
 const CONSENT = "automation.authority_consent_revision";
 
+const named = (models) => (models.length ? ` (${new Intl.ListFormat("en", { type: "disjunction" }).format(models)})` : "");
+
 /** The state of one settings dialog. The host saves `context.settings` whole. */
 const form = (context) => ({
   form: null,
@@ -61,10 +63,11 @@ const form = (context) => ({
   /** The terms that follow the fields: which models are called, and the most that they can cost. */
   get costs() {
     if (!this.spending) return ["Your models are called within a budget, which shows here once every field is valid."];
-    const { job_cap, day_cap, analysis_model } = this.spending;
+    const { job_cap, day_cap, analysis_model, chat_models, utility_models } = this.spending;
     const most = (cap) => `${count(cap.tokens, "token")}, ${count(cap.calls, "call")} and ${dollars(cap.dollars)}`;
     return [
-      `Two models are called: the project's chat model plays the drills, and ${analysis_model ?? "Agent Zero's utility model"} analyses the counts.`,
+      `The project's chat model${named(chat_models)} plays the drills.`,
+      `${analysis_model ? `The analysis model${named([analysis_model])}` : `Agent Zero's utility model${named(utility_models)}`} analyses the counts.`,
       `Together they use at most ${most(job_cap)} a search, and ${most(day_cap)} a day for all projects. Dollars count only where the price is known.`,
     ];
   },

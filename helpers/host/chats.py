@@ -15,6 +15,12 @@ def project_of(context: Any) -> str:
     return str(context.get_data("project") or UNASSIGNED)
 
 
+def model_choice(agent: Any) -> tuple[str, str, str]:
+    """All that the host chooses an agent's models by."""
+    context = agent.context
+    return project_of(context), agent.config.profile, repr(context.get_data("chat_model_override"))
+
+
 def parent_of(context: Any) -> Any:
     """The chat that started this parallel worker, or None."""
     parent = context.get_data(PARENT_KEY)

@@ -14,7 +14,7 @@ from ..evidence.facts import Ending, Origin, error_class, reply_ref
 from ..evidence.kinds import Kind
 from ..evidence.run import ANSWER_TOOL, Lane, Run, failure
 from .calls import Call, EditorCall, McpCall, UnknownCall, UnloadableCall, is_a, raising_code
-from .chats import REPLAY_FLAG, parent_of, project_of
+from .chats import REPLAY_FLAG, model_choice, parent_of, project_of
 from .provider_state import forget_guided_state, mark_guided
 from .shell import ShellCall
 from .signals import Signal
@@ -94,7 +94,7 @@ class Observer:
         lane.replied(response, response == agent.loop_data.last_response, tokens, hosted)
         if lane.depth == 0:
             lane.run.origin = lane.run.origin._replace(model=model.model_name)
-            self._models[_model_choice(agent)] = model.model_name
+            self._models[model_choice(agent)] = model.model_name
 
     def warning_added(self, agent: Any, **kwargs: Any) -> None:
         if watched := self._agents.get(agent):
@@ -170,7 +170,7 @@ class Observer:
             return None
         ref = f"{_refs.getrandbits(128):032x}"
         origin = Origin(project_of(context), context.id)
-        expected = origin._replace(model=self._models.get(_model_choice(agent)))
+        expected = origin._replace(model=self._models.get(model_choice(agent)))
         served = service.serve(expected, ref, opens_chat=context not in self._runs)
         run = Run(ref, origin, served, service.emit)
         self._track(agent, run)
@@ -248,11 +248,6 @@ def _texts(arguments: Mapping[str, object]) -> list[str]:
 def _profile(agent: Any) -> str:
     """Older hosts take whatever a model passed as a subordinate's profile. With none, they use `default`."""
     return str(agent.config.profile or "default")
-
-
-def _model_choice(agent: Any) -> tuple[str, str, str]:
-    context = agent.context
-    return project_of(context), agent.config.profile, repr(context.get_data("chat_model_override"))
 
 
 def _judge_exception(lane: Lane, call: Call | None, error: BaseException) -> None:

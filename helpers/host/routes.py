@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from ..authority.grants import Command, Holder, issue
 from ..authority.orders import MAX_ID, GrantRequest, Order, SignedOrder
+from ..evidence.facts import error_class
 from ..lifecycle.desk import BYPASS, Desk, action_of, command_of
 from ..reasons import Reason, Refusal
 from ..store.ledger import ref_of
@@ -22,9 +23,10 @@ from ..views import actions, status
 from ..views import tasks as task_views
 from ..views.projection import projection
 from ..views.question import Query, Question
-from ..views.settings_form import form
+from ..views.settings_form import ModelNames, form
 from . import chats, tasks
 from .controls import read_controls
+from .model_names import model_names
 from .searching import worker_environment
 from .service import Service
 from .signals import Signal
@@ -131,7 +133,7 @@ def answer(name: str, request: Request, service: Service | None, faults: Counter
             raise Refusal(RETIRED[name])
         body = _body(request, tasks.MAX_BYTES.get(name, MAX_BYTES))
         if name == "settings_form":  # the one route that is about no chat
-            reply: Reply = form(_parse(Draft, body).settings)
+            reply: Reply = form(_parse(Draft, body).settings, _model_names(faults))
             code = 200
         else:
             question = _question(_parse(About, body).context_id, service, faults)
@@ -139,6 +141,15 @@ def answer(name: str, request: Request, service: Service | None, faults: Counter
     except Refusal as refusal:
         reply, code = {"accepted": False, **refusal.reply()}, refusal.reason.status
     return Response(json.dumps(reply), code, {"Cache-Control": "no-store"}, mimetype="application/json")
+
+
+def _model_names(faults: Counter[str]) -> ModelNames:
+    """The mode must stay within reach when the host's model settings are broken."""
+    try:
+        return model_names()
+    except Exception as error:
+        faults[f"model_names.{error_class(error)}"] += 1
+        return ModelNames()
 
 
 def _nonce(call: Call) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from pydantic import ValidationError
@@ -14,6 +14,13 @@ from ..settings import CONSENT_REVISION, Settings, analyst_name
 Json = dict[str, Any]
 WORDING: Json = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))
 _SCHEMA = Settings.model_json_schema()
+
+
+class ModelNames(NamedTuple):
+    """Agent Zero's, as `provider/model`. Empty if it did not say."""
+
+    chat: tuple[str, ...] = ()
+    utility: tuple[str, ...] = ()
 
 
 def _leaves(schema: Json, prefix: str = "") -> Iterator[tuple[str, Json]]:
@@ -39,12 +46,12 @@ SECTIONS = [
 ]
 
 
-def form(saved: Json) -> Json:
+def form(saved: Json, models: ModelNames) -> Json:
     """The form for a saved or half-edited object: every value, and what is wrong with each bad one."""
     saved, problems, spending = resolved(saved), {}, None
     try:
         settings = Settings.model_validate(saved)
-        values, spending = settings.model_dump(mode="json"), _spending(settings)
+        values, spending = settings.model_dump(mode="json"), _spending(settings, models)
     except ValidationError as error:
         problems = {".".join(map(str, problem["loc"])): problem["msg"] for problem in error.errors()}
         values = _over(Settings().model_dump(mode="json"), saved)
@@ -60,12 +67,14 @@ def form(saved: Json) -> Json:
     }
 
 
-def _spending(settings: Settings) -> Json:
-    """What Review and Autopilot could spend under these settings, and the model that would analyse."""
+def _spending(settings: Settings, models: ModelNames) -> Json:
+    """What Review and Autopilot could spend under these settings, and on which models."""
     return {
         "job_cap": job_cap(settings)._asdict(),
         "day_cap": day_cap(settings)._asdict(),
         "analysis_model": analyst_name(settings) or None,
+        "chat_models": models.chat,
+        "utility_models": models.utility,
     }
 
 

@@ -81,13 +81,32 @@ def test_consent_is_saved_only_when_a_mode_is_selected(host, visit):
         page.get_by_role("radio", name="Autopilot").check()
         expect(page.get_by_text("By saving Autopilot, you agree")).to_be_visible()
         terms = page.locator(".si-note", has_text="By saving Autopilot")
-        expect(terms).to_contain_text("chat model plays the drills, and Agent Zero's utility model")
+        expect(terms).to_contain_text("chat model (other/scripted) plays the drills")
+        expect(terms).to_contain_text("utility model (other/scripted-utility) analyses")
         expect(terms).to_contain_text("600,000 tokens, 150 calls and $5.00 a search, and 1,200,000 tokens")
         expect(recording).to_be_checked()
         expect(recording).to_be_disabled()
         person.save()
         consented = {"automation": {"mode": "autopilot", "authority_consent_revision": 2}}
         assert Settings(**saved(host)) == Settings(**consented, instrumentation_enabled=False)
+
+
+def test_the_terms_name_each_chat_s_model_as_text_and_outlast_broken_model_settings(start_host, visit):
+    host, name = start_host(), "<img src=x onerror=alert(1)>" + "x" * 80
+    chat, chosen = host.new_chat("garden"), {"provider": "other", "name": name}
+    if (older := host.root / "usr/plugins/_model_config/config.json").exists():
+        write(older, json.dumps(json.loads(older.read_text()) | {"allow_chat_override": True}))
+    host.run(f"__import__('agent').AgentContext.get({chat!r}).set_data('chat_model_override', {chosen!r})")
+    with visit(host) as person:
+        page, terms = person.page, person.page.locator(".si-note", has_text="By saving Review")
+        open_with(person, {"rlm": {"model_ref": "vendor/large"}})
+        page.get_by_role("radio", name="Review").check()
+        expect(terms).to_contain_text(f"chat model (other/scripted or other/{name}) plays")
+        expect(terms).to_contain_text("The analysis model (vendor/large) analyses")
+        page.set_viewport_size({"width": 375, "height": 800})
+        assert not person.overflows()
+    host.run("from plugins._model_config.helpers import model_config as m; m.get_chat_model_config = None")
+    assert host.api("settings_form", {"settings": {}})["spending"]["chat_models"] == []
 
 
 def test_a_bad_value_names_its_field(host, visit):

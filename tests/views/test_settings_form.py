@@ -3,10 +3,15 @@ from pydantic import BaseModel
 
 from usr.plugins.dspy_rlm.helpers.settings import Mode, Settings
 from usr.plugins.dspy_rlm.helpers.trials.plan import ALPHA
-from usr.plugins.dspy_rlm.helpers.views.settings_form import SECTIONS, WORDING, form
+from usr.plugins.dspy_rlm.helpers.views.settings_form import SECTIONS, WORDING, ModelNames
+from usr.plugins.dspy_rlm.helpers.views.settings_form import form as form_with
 
 SHOWN = {field["key"]: field for section in SECTIONS for field in section["fields"]}
 MODE_SWITCH = {"automation.mode", "automation.authority_consent_revision"}
+
+
+def form(saved):
+    return form_with(saved, ModelNames())
 
 
 def flat(model, prefix=""):

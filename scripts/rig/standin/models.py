@@ -60,7 +60,8 @@ class ChatModel:
 
 
 def get_chat_model_config(agent: Any = None) -> dict[str, Any]:
-    return {"provider": "other", "name": "scripted", "api_base": URL, "ctx_length": 1_000_000, "kwargs": {}}
+    usual = {"provider": "other", "name": "scripted", "api_base": URL, "ctx_length": 1_000_000, "kwargs": {}}
+    return usual | ((agent and agent.context.get_data("chat_model_override")) or {})
 
 
 def get_utility_model_config(agent: Any = None) -> dict[str, Any]:
