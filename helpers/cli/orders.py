@@ -115,7 +115,15 @@ def sign(arguments: Namespace, desk: Desk, about: Whom, order: Order, nonce: str
 
 
 def carry_out(arguments: Namespace, desk: Desk, about: Whom, action: str) -> dict[str, object]:
-    done = desk.submit(*sign(arguments, desk, about, order_of(arguments, desk, about, action)))
+    order = order_of(arguments, desk, about, action)
+    try:
+        done = desk.submit(*sign(arguments, desk, about, order))
+    except Refusal as refusal:
+        pinned = getattr(arguments, "revision", None) is not None
+        if pinned and order.target_ref is None and refusal.reason is ACTIONS[action].stale:
+            advice = f"With --revision, {action} needs --target too. actions-inspect shows both."
+            raise Refusal(Reason.SCHEMA_INVALID, advice) from None
+        raise
     return {"state": done.reason, **desk.reply(done)}
 
 

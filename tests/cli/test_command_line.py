@@ -134,6 +134,14 @@ def test_commands_obey_the_saved_settings(cli, world):
     assert "--context" in cli("command --project a --action genesis")["message"]
 
 
+def test_a_revision_without_its_target_is_told_so(cli, world):
+    world.stage("a1", "use_listed_tools")
+    start = f"command --project a --action canary_start --revision {world.pool('a1').revision}"
+    assert "needs --target too" in cli(start)["message"]
+    assert cli(f"{start} --target {'0' * 32}")["reason_code"] == "candidate_stale"
+    assert cli(f"{start} --target {world.offer('a1', 'canary_start').target}")["state"] == "canary_started"
+
+
 def test_calibration_can_be_approved_and_withdrawn(cli, world):
     steps = [cli(f"calibration-{step} --project a") for step in ("inspect", "approve", "withdraw", "inspect")]
     assert [each["eligibility"] for each in steps] == ["ineligible", "eligible", "ineligible", "ineligible"]
