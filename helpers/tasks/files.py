@@ -4,9 +4,9 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import yaml
 from pydantic import ValidationError
@@ -17,11 +17,13 @@ from .task import BadTasks, Task, identifier
 MAX_BYTES = 10 * 2**20
 MAX_TASKS = 20_000
 MAX_DEPTH = 8
+MAX_PIECES = 2**20  # as many as a spreadsheet has rows, blank ones included
 TOO_DEEP = f"the nesting is deeper than {MAX_DEPTH} levels."
 
-_JSON_TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[\[\]{}\n]')
+_JSON_TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[\[\]{}]')
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
 _LISTS = ("source_sessions", "tool_results")  # a cell may hold these as JSON
+T = TypeVar("T")
 
 
 class Row(dict[str, Any]):
@@ -55,7 +57,7 @@ def read(name: str, data: bytes) -> TaskFile:
     tasks: dict[str, Task] = {}
     lines: dict[str, int] = {}
     ignored: set[str] = set()
-    for row in _rows(reader(text)):
+    for row in _rows(_limited(reader(text))):
         if len(tasks) == MAX_TASKS:
             raise BadTasks(row.line, f"a file holds at most {MAX_TASKS:,} tasks.")
         task = _task(row, ignored)
@@ -65,6 +67,14 @@ def read(name: str, data: bytes) -> TaskFile:
     if not tasks:
         raise BadTasks(1, "the file holds no tasks.")
     return TaskFile(list(tasks.values()), list(lines.values()), sorted(ignored))
+
+
+def _limited(pieces: Iterable[T], what: str = "names, values and brackets") -> Iterator[T]:
+    """Empty pieces make no task, so without this a file of them would be read to its end."""
+    for number, piece in enumerate(pieces):
+        if number == MAX_PIECES:
+            raise BadTasks(None, f"The file has more than {MAX_PIECES:,} {what}.")
+        yield piece
 
 
 def _rows(values: Iterator[tuple[int, Any]]) -> Iterator[Row]:
@@ -96,11 +106,11 @@ def _task(row: Row, ignored: set[str]) -> Task:
 
 def _json(text: str, first_line: int = 1) -> Iterator[tuple[int, Any]]:
     """One value or many, which covers JSON Lines."""
-    line, opened, closed = first_line, [], []
-    for match in _JSON_TOKEN.finditer(text):
+    line, counted, opened, closed = first_line, 0, [], []
+    for match in _limited(_JSON_TOKEN.finditer(text)):
         mark = text[match.start()]
-        line += mark == "\n"
         if mark in "[{":
+            line, counted = line + text.count("\n", counted, match.start()), match.start()
             opened.append(line)
             if len(opened) > MAX_DEPTH:
                 raise BadTasks(line, TOO_DEEP)
@@ -125,7 +135,7 @@ def _json(text: str, first_line: int = 1) -> Iterator[tuple[int, Any]]:
 
 def _yaml(text: str) -> Iterator[tuple[int, Any]]:
     try:
-        yield from _composed(yaml.parse(text, Loader=yaml.CBaseLoader))
+        yield from _composed(_limited(yaml.parse(text, Loader=yaml.CBaseLoader)))
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         raise BadTasks(mark.line + 1 if mark else None, f"not valid YAML: {error.problem}.") from None
@@ -167,7 +177,7 @@ def _table(text: str) -> Iterator[tuple[int, Any]]:
     rows = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
     line = above + 1
     try:
-        for cells in rows:
+        for cells in _limited(rows, "rows"):
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise BadTasks(line, f"more cells than the header has. Quote text that holds {delimiter!r}.")
             filled = [

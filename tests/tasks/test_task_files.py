@@ -88,6 +88,22 @@ def test_a_bad_file_is_refused_with_its_line_and_cause(name, content, message):
         read(name, content)
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.json", "[]" * 51),
+        ("t.json", "null " * 101),
+        ("t.yaml", "---\n" * 50),
+        ("t.csv", HEAD + "\n" * 101),
+    ],
+    ids=lambda value: value[:6],
+)
+def test_a_file_of_empty_pieces_is_not_read_to_its_end(name, content, monkeypatch):
+    monkeypatch.setattr(files, "MAX_PIECES", 100)
+    with pytest.raises(BadTasks, match="more than 100 "):
+        read(name, content)
+
+
 def splits(rows):
     return [each.task.split for each in place([Task(**row) for row in rows], range(1, len(rows) + 1), {}, {})]
 
