@@ -3,9 +3,11 @@
 import secrets
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
+from ..guidance.profile import Profile
 from ..privacy.vault import Vault, open_vault
 from ..reasons import Reason, Refusal
 from ..store import fixtures, jobs, ledger, pools
@@ -16,6 +18,7 @@ from ..tasks.files import TaskFile
 from ..tasks.splits import place
 from ..tasks.task import Split, Task
 from ..values import Value, digest
+from . import patches, quotes
 from .change import Change, Situation
 from .experiments import interrupt, running_trial
 from .records import Proposal
@@ -117,11 +120,24 @@ def _targets(change: Change, *stages: Stage) -> list[Fixture]:
     return chosen
 
 
+def _remember_quotes(change: Change, vault: Vault, chosen: Sequence[Fixture]) -> None:
+    """The active patch counts too, because training starts from it."""
+    written = []
+    for pool in pools.pools_of(change.db, change.project):
+        written += [patches.load(vault, pool.ref, each).patch for each in vault.refs(patches.Draft, pool.ref)]
+        written += filter(None, [ledger.get(change.db, Profile, pool.profile).patch])
+    if written:
+        tasks = {fixture.ref: task for fixture, task in contents(vault, chosen).items()}
+        quotes.remember(vault, change.project, written, tasks)
+
+
 def _erase(change: Change, chosen: Sequence[Fixture]) -> None:
     """The content goes first, so a crash leaves none. The runner drops a proposal that rests on them."""
     db, project = change.db, change.project
     used = any(fixture.stage == Stage.ADMITTED for fixture in chosen)
     with open_vault(change.install.state, write=True) as vault:
+        with suppress(Refusal):  # an item that does not decrypt must not stop an erasure
+            _remember_quotes(change, vault, chosen)
         vault.erase([fixture.ref for fixture in chosen] + [derived(project)] * used)
     fixtures.move(db, chosen, Stage.WITHDRAWN)
     for pool in pools.pools_of(db, project):

@@ -78,7 +78,8 @@ def open_vault(state: State, write: bool = False) -> Iterator[Vault]:
             ensure_key(where.partition_secret_file)
             where.vault_dir.mkdir(mode=0o700, exist_ok=True)
             where.vault_file.touch(mode=0o600)
-        if not where.vault_file.exists():
+        # A first write that was refused leaves the file empty.
+        if not (write or (where.vault_file.exists() and where.vault_file.stat().st_size)):
             with closing(sqlite3.connect(":memory:")) as empty:
                 empty.executescript(_SCHEMA)
                 yield Vault(empty, b"", b"")

@@ -1,7 +1,7 @@
 """Finds text that should not travel: tasks quoted in a patch, and secrets in an exchange."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
 
 from .task import Task
 
@@ -27,14 +27,19 @@ def masked(text: str) -> str:
 
 def quoted(patch: str, tasks: Iterable[Task]) -> dict[str, str]:
     """For each task whose text the patch repeats: its id, and the first words that they share."""
+    written = runs(patch)
+    return {task.id: words for task in tasks if (words := next(shared(written, task), None))}
+
+
+def runs(patch: str) -> dict[tuple[str, ...], None]:
+    """Each run of words that could be a quote, in order."""
     words = _WORD.findall(patch.casefold())
-    runs = {tuple(words[at : at + size]) for size in range(1, RUN + 1) for at in range(len(words))}
-    found: dict[str, str] = {}
-    for task in tasks:
-        for field in (task.instruction, task.context, task.reference, *(r.result for r in task.tool_results)):
-            own = _WORD.findall(field.casefold())
-            for at in range(max(len(own) - RUN + 1, len(field) >= SHORTEST)):
-                if tuple(own[at : at + RUN]) in runs:
-                    found.setdefault(task.id, " ".join(own[at : at + RUN]))
-                    break
-    return found
+    return {tuple(words[at : at + size]): None for at in range(len(words)) for size in range(1, RUN + 1)}
+
+
+def shared(written: Container[tuple[str, ...]], task: Task) -> Iterator[str]:
+    for field in (task.instruction, task.context, task.reference, *(r.result for r in task.tool_results)):
+        own = _WORD.findall(field.casefold())
+        for at in range(max(len(own) - RUN + 1, len(field) >= SHORTEST)):
+            if tuple(own[at : at + RUN]) in written:
+                yield " ".join(own[at : at + RUN])

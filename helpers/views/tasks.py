@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from ..guidance.patch import Patch
 from ..guidance.profile import Profile
-from ..lifecycle import patches
+from ..lifecycle import patches, quotes
 from ..lifecycle.fixtures import admitted, contents
 from ..privacy.vault import open_vault
 from ..reasons import Reason
@@ -14,7 +14,6 @@ from ..store import fixtures, jobs, ledger
 from ..store.fixtures import Fixture, Stage
 from ..store.jobs import Training
 from ..tasks.edits import PLAYS
-from ..tasks.leaks import quoted
 from ..tasks.task import Split
 from ..values import Ref
 from .question import Look, Question, Reply, look
@@ -105,6 +104,7 @@ def patch_review(question: Question, asked: OnePatch) -> Reply:
         active, patch, scores = _active(seen), draft.patch, draft.scores
         gates = patches.gates_of(seen.situation, seen.pool, scores) if scores else []
         obstacle = patches.obstacle(seen.situation, seen.pool, draft)
+        quoted = quotes.quoted(vault, seen.project, patch, tasks.values())
     diffs = [("End of the system prompt", active.text, patch.text)]
     diffs += [
         ("Replaced component", draft.replaced[each.component], each.text) for each in patch.replacements
@@ -112,7 +112,6 @@ def patch_review(question: Question, asked: OnePatch) -> Reply:
     undone = (each for each in active.replacements if each.component not in draft.replaced)
     diffs += [("No longer replaced", each.text, "") for each in undone]
     lost = [(split, ref) for split, lane in (scores.lanes if scores else {}).items() for ref in lane.lost]
-    written = "\n".join([patch.text, *(each.text for each in patch.replacements)])
     return {
         "ok": True,
         "patch": asked.patch,
@@ -122,7 +121,7 @@ def patch_review(question: Question, asked: OnePatch) -> Reply:
         "gates": [gate._asdict() for gate in gates],
         "test_use": scores.test_use if scores else 0,
         "lost": [{"split": split, "id": tasks[ref].id if ref in tasks else ref} for split, ref in lost],
-        "leaks": [{"id": name, "words": words} for name, words in quoted(written, tasks.values()).items()],
+        "leaks": [{"id": name, "words": words} for name, words in quoted],
         "reason_code": obstacle,
         "message": obstacle and obstacle.sentence,
     }

@@ -7,11 +7,12 @@ from benchmarks.tasks import patch_trial
 from usr.plugins.dspy_rlm.helpers.authority.grants import Holder
 from usr.plugins.dspy_rlm.helpers.guidance.patch import Patch, Replacement
 from usr.plugins.dspy_rlm.helpers.guidance.profile import Profile
-from usr.plugins.dspy_rlm.helpers.lifecycle import patches
+from usr.plugins.dspy_rlm.helpers.lifecycle import patches, quotes
 from usr.plugins.dspy_rlm.helpers.lifecycle.change import Install
 from usr.plugins.dspy_rlm.helpers.lifecycle.records import Proposal
 from usr.plugins.dspy_rlm.helpers.lifecycle.runner import advance
 from usr.plugins.dspy_rlm.helpers.lifecycle.serving import take_snapshot
+from usr.plugins.dspy_rlm.helpers.privacy.vault import open_vault
 from usr.plugins.dspy_rlm.helpers.reasons import Reason, Refusal
 from usr.plugins.dspy_rlm.helpers.search.candidate import Candidate
 from usr.plugins.dspy_rlm.helpers.store import ledger, pools
@@ -88,6 +89,30 @@ def test_withdrawal_makes_the_evidence_for_a_patch_stale(project, task, trial_st
     assert run_autopilot(project) == [] and project.slots() == {}
     with pytest.raises(Refusal, match="every gate"):
         project.act("patch_approve", handle)
+
+
+def test_a_patch_stays_flagged_when_the_task_that_it_quotes_is_withdrawn(project, task):
+    def flags(text):
+        tasks = project.tasks().values()
+        with open_vault(project.state) as vault:
+            return quotes.quoted(vault, project.ref, Patch(text=text), tasks)
+
+    quote, unquoted = "my parcel is a week late again today", "please send it to my new address"
+    batch = project.admit([task("anna", instruction=f"Hello, {quote}.", context=unquoted), task(2)])
+    project.save(patch=Patch(text=(text := f'If told "{quote}", apologise.')))
+    assert flags(text) == [("anna", "my parcel is a week late")]
+    project.act("fixture_withdraw", batch)
+    assert project.tasks() == {}
+    assert flags(text) == [(quotes.WITHDRAWN, "my parcel is a week late")]
+    assert flags(text.replace("my ", "")) == [(quotes.WITHDRAWN, "parcel is a week late again")]
+    assert flags(unquoted) == []
+
+
+def test_an_unknown_patch_is_unknown_before_there_is_a_vault_and_after_a_refused_first_write(project):
+    for action in ("patch_approve", "patch_discard", "patch_approve"):
+        with pytest.raises(Refusal) as refused:
+            project.act(action, "0" * 32)
+        assert refused.value.reason is Reason.PATCH_UNKNOWN
 
 
 @pytest.mark.parametrize(
