@@ -8,7 +8,7 @@ from .catalogue import SHOWN_TOOLS
 # A name that is also a plain word, such as "wait", counts only in a call or before "tool".
 _NAMED = re.compile(r'"tool_name": "(\w+)"|\b(\w+_\w+|\w+(?= tool\b))')
 # Version 1 takes an action as part of the tool's name, and patches by line number alone.
-_VERSION_2_ONLY = re.compile(r"\b(actions?|old_text)\b")
+_VERSION_2_ONLY = re.compile(r"\b(action|old_text)\b")
 
 
 def fits(guidance: str, incumbent: str, tools: Collection[str], version_2: bool) -> bool:

@@ -28,6 +28,7 @@ def test_no_wording_that_fits_shows_a_tool_that_is_off(tool):
 def test_version_1_is_shown_no_call_with_an_action_and_still_has_a_rule_for_every_mistake():
     left = [each for each in TEXTS if fits(each, "", SHOWN_TOOLS, False)]
     assert not any(re.search('"tool_name": "(text_editor|scheduler|skills_tool)"', each) for each in left)
+    assert text("use_listed_tools") in left
     assert text("patch_by_exact_text") not in left
     assert text("actions_are_arguments", wording=1) not in left
     for kind in (kind for kind in Kind if kind.blame is Blame.MISTAKE):

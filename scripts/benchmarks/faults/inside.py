@@ -23,6 +23,7 @@ from rig.model.scripts import DRIFT, NOTES, SCRIPTS, UTILITY_REPLY, learner, pla
 from usr.plugins.dspy_rlm.helpers.cli.main import main
 from usr.plugins.dspy_rlm.helpers.store.database import reading, scalar
 from usr.plugins.dspy_rlm.helpers.store.state import PLUGIN, State
+from usr.plugins.dspy_rlm.helpers.trials.assignment import is_treated
 
 STATE = State()
 CONFIG = PLUGIN / "config.json"
@@ -53,6 +54,9 @@ def _load() -> Any:
     Path(NOTES).write_text("Water the plants on Friday.\n")
     HOST.load(_model)
     import_module(f"{_OURS}.plugin")
+    # Arms follow the message alone, which `fix_next_round` seeds, and not the install's key or the time.
+    serving = vars(import_module("usr.plugins.dspy_rlm.helpers.lifecycle.serving"))
+    serving["is_treated"] = lambda _key, _trial, message, share: is_treated(b"rig", "", message, share)
     (entry := import_module(f"{_OURS}.entry")).stay_dormant()
     HOST.start()
     (chat,) = _open_chats(1)

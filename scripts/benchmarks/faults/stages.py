@@ -76,9 +76,9 @@ def _autopilot() -> None:
 
 def _review() -> None:
     host = _start("review")
-    chat_until(host, "candidate_staged")
+    chat_until(host, "candidate_staged", fixed=True)
     host.command("chat0", "canary_start")
-    chat_until(host, "passed")
+    chat_until(host, "passed", fixed=True)
     keep("passed")
     host.command("chat0", "activate")
     keep("active")
