@@ -3,7 +3,7 @@ import json
 import pytest
 
 from usr.plugins.dspy_rlm.helpers.settings import InvalidSettings, Mode, parse
-from usr.plugins.dspy_rlm.helpers.views.settings_form import form
+from usr.plugins.dspy_rlm.helpers.views.settings_form import ModelNames, form
 
 
 def test_the_originals_flat_keys_act_but_its_consent_does_not():
@@ -35,7 +35,7 @@ def test_a_setting_wins_over_its_alias():
 
 
 def test_the_settings_page_drops_the_aliases_so_that_a_switch_can_be_turned_on_again():
-    shown = form({"plugin_enabled": False})["values"]
+    shown = form({"plugin_enabled": False}, ModelNames())["values"]
     assert not shown["enabled"]
     assert parse(shown | {"enabled": True}).enabled
 
