@@ -36,6 +36,7 @@ from .searching import Searches
 from .signals import HOST, Survey, survey
 
 TICK_SECONDS = 0.2
+GAP_SECONDS = 0.11  # between batches when behind: a writer that waits for the lock tries every 0.1 s
 OVERDUE_SECONDS = 0.5  # from then on, the number of facts that wait is noted outside the store
 SWEEP_SECONDS = 60
 CHECK_SECONDS = 86_400
@@ -146,7 +147,7 @@ class Service:
             for event in (self._ready, *waiting):
                 event.set()
             busy = len(self._queue) >= BATCH and not self.trouble
-            self._wake.wait(0 if busy else TICK_SECONDS)
+            self._wake.wait(GAP_SECONDS if busy else TICK_SECONDS)
             stopping = self._stopping.is_set()
         if stopping:
             self._tick()

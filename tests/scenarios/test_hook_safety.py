@@ -110,6 +110,27 @@ def test_facts_lost_to_a_kill_while_the_store_is_locked_are_counted_once(start_h
         host.shut_down(kill=True)
 
 
+def test_a_service_that_is_behind_lets_other_writers_in(start_host):
+    host = start_host()
+    chat = host.new_chat("alpha")
+    host.say(chat, play())
+    host.run(f"""
+        import sys, time
+        from usr.plugins.dspy_rlm.helpers.evidence.facts import Origin, Result, Step
+        service = {SERVICE}
+        module = sys.modules[type(service).__module__]
+        module.BATCH, module.take_in = 1, lambda *_: time.sleep(0.3) or set()
+        for number in range(100):
+            service.emit(Origin("alpha", {chat!r}), Step("m", number, 0, None, Result.UNKNOWN, None, None))
+    """)
+    with closing(sqlite3.connect(host.state_dir / "dspy_rlm_v3.sqlite", timeout=2)) as db:
+        for _ in range(3):
+            host.run("service.catch_up(); time.sleep(0.2)")
+            db.execute("BEGIN IMMEDIATE")
+            db.rollback()
+    assert host.run("len(service._queue)")
+
+
 def test_a_fault_that_is_saved_while_status_answers_is_shown_once(start_host):
     host = start_host()
     chat = host.new_chat("alpha")
