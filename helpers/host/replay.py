@@ -4,16 +4,14 @@ No agent loop runs here, so nothing can dispatch a tool, recall or store a memor
 """
 
 import asyncio
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import models
 from agent import AgentContext, AgentContextType, LoopData
-from helpers import extract_tools, history, projects, settings, subagents, tokens
+from helpers import extract_tools, history, projects, subagents
 from helpers.mcp_handler import MCPConfig
 from initialize import initialize_agent
 from langchain_core.messages import SystemMessage, convert_to_messages
@@ -26,85 +24,14 @@ from ..replay.model import Call, Misformatted, Model, Outage, Turn
 from ..tasks.scoring import Tested
 from ..values import digest
 from .chats import REPLAY_FLAG
+from .request import VERSION_2, Request, configured
 
-TIMEOUT = 600  # seconds; a local model can take minutes to read the system prompt
-
-# Model settings that let the provider run tools of its own.
-_HOSTED_TOOLS = {"tools", "tool_choice", "responses_builtin_tools", "mcp_servers", "plugins"}
-_HOSTED_TOOLS |= {"web_search_options", "search_parameters", "enable_search"}
-_OUTPUT_LIMITS = {"max_tokens", "max_completion_tokens", "max_output_tokens"}
 _TERMINAL_NOTICES = {
     Kind.TERMINAL_HANG: "fw.code.pause_time.md",
     Kind.BUSY_TERMINAL: "fw.code.running.md",
     Kind.INPUT_PROMPT: "fw.code.pause_dialog.md",
 }
 _WARNINGS = {Kind.MISFORMATTED_REPLY: "fw.msg_misformat.md", Kind.REPEATED_REPLY: "fw.msg_repeat.md"}
-_VERSION_2 = hasattr(extract_tools, "extract_tool_request")
-
-
-@dataclass(frozen=True)
-class Request:
-    """One model call that has not been sent, so that a budget can reserve it first."""
-
-    model: Any
-    messages: Sequence[Any]
-    max_output_tokens: int
-    functions: Sequence[Mapping[str, Any]] = ()  # declared to the provider, which cannot run them
-    function_names: Mapping[str, str] = field(default_factory=dict)
-    from_agent: bool = False
-
-    @property
-    def model_name(self) -> str:
-        """In LiteLLM's form, as its price list has it."""
-        return str(self.model.model_name)
-
-    @property
-    def prompt_tokens(self) -> int:
-        """The host's own estimate, which includes a margin of a tenth."""
-        sent = "\n".join(f"{message.type}: {message.content}" for message in self.messages)
-        return int(tokens.approximate_tokens(sent + json.dumps(self.functions)))
-
-    def send(self, timeout: float = TIMEOUT) -> str:
-        """The reply's text. Raises Outage, and never retries: each attempt needs its own reservation."""
-        try:
-            reply = asyncio.run(asyncio.wait_for(self._reply(), timeout))
-        except Exception as error:
-            raise Outage(f"The model call failed with {type(error).__name__}.") from error
-        if not reply.strip():
-            raise Outage("The model sent no text. It may have spent its output limit on reasoning.")
-        return reply
-
-    async def _reply(self) -> str:
-        async def stop_at_call(chunk: str, text: str) -> str | None:
-            # A chat stops reading once a call is whole, so what the model adds after it is no mistake.
-            whole = _VERSION_2 and self.from_agent and extract_tools.extract_tool_request(text)
-            return text.strip() if whole else None
-
-        call = self._overrides() | {"messages": list(self.messages), "response_callback": stop_at_call}
-        call["explicit_caching"] = self.from_agent
-        if not _VERSION_2:  # it would pass a None on to LiteLLM, where version 2 drops the setting
-            kept = {key: value for key, value in self.model.kwargs.items() if key not in _HOSTED_TOOLS}
-            given = {key: value for key, value in call.items() if value is not None}
-            return str((await self.model.model_copy(update={"kwargs": kept}).unified_call(**given))[0])
-        result = await self.model.unified_turn(
-            **call, a0_responses_function_tools=list(self.functions), responses_state="local"
-        )
-        if result.function_calls:
-            first = result.function_calls[0]
-            tool = self.function_names.get(first.name, first.name)
-            return json.dumps({"tool_name": tool, "tool_args": first.arguments})
-        if not result.response and extract_tools.extract_tool_request(result.reasoning):
-            return str(result.reasoning)
-        return str(result.response)
-
-    def _overrides(self) -> dict[str, Any]:
-        configured = (settings.get_settings().get("litellm_global_kwargs") or {}) | self.model.kwargs
-        limits = _OUTPUT_LIMITS & configured.keys() or {"max_tokens"}
-        overrides: dict[str, Any] = dict.fromkeys(_HOSTED_TOOLS & configured.keys())
-        overrides |= dict.fromkeys(limits, self.max_output_tokens)
-        if isinstance(body := configured.get("extra_body"), dict):
-            overrides["extra_body"] = {key: body[key] for key in body.keys() - _HOSTED_TOOLS - _OUTPUT_LIMITS}
-        return overrides | {"a0_retry_attempts": 0, "num_retries": 0, "max_retries": 0}
 
 
 class HostModel:
@@ -137,7 +64,7 @@ class HostModel:
             agent.loop_data = loop = LoopData()
             self.system: list[str] = await agent.get_system_prompt(loop)
             self._opening: list[Any] = agent.history.output()
-            if _VERSION_2:  # the project's instructions travel beside the system prompt
+            if VERSION_2:  # the project's instructions travel beside the system prompt
                 protocol = loop.protocol_persistent | loop.protocol_temporary
                 self._opening[:0] = agent._build_context_message(
                     "agent.context.protocol.md", "protocol", protocol, include_empty=False
@@ -175,10 +102,10 @@ class HostModel:
 
     def takes(self, guidance: str, incumbent: str) -> bool:
         """Whether this host would run the calls that the guidance adds to the incumbent's."""
-        return fits(guidance, incumbent, self.tools, _VERSION_2)
+        return fits(guidance, incumbent, self.tools, VERSION_2)
 
     def parse(self, text: str) -> Call | None:
-        if not _VERSION_2:
+        if not VERSION_2:
             return _parse_version_1(text)
         if request := extract_tools.extract_tool_request(text):
             return Call(*extract_tools.normalize_tool_request(request))
@@ -202,7 +129,7 @@ class HostModel:
         """What the host would add to its history. Its own `hist_add_*` would also run other plugins."""
         agent = self._agent
         if turn.role == "agent":
-            said = turn.text if _VERSION_2 else _in_version_1(turn.text)
+            said = turn.text if VERSION_2 else _in_version_1(turn.text)
             return agent.parse_prompt("fw.ai_response.md", message=said)
         if turn.role == "tool":
             return {"tool_name": turn.tool, "tool_result": self._result(turn)}
@@ -233,12 +160,15 @@ async def _no_answer(*args: object, **kwargs: object) -> str:
 
 def _native_functions(agent: Any, model: Any) -> tuple[list[dict[str, Any]], dict[str, str]]:
     """The declarations that a chat sends in Responses mode, and the tool that each name stands for."""
-    if not _VERSION_2:
+    if not VERSION_2:
         return [], {}
-    from helpers.litellm_transport import CHAT_COMPLETIONS_ALIASES
+    from helpers.litellm_transport import LiteLLMTransport
     from helpers.responses_tools import build_responses_function_tools
 
-    if model.kwargs.get("a0_api_mode") in CHAT_COMPLETIONS_ALIASES:
+    # The host also leaves that mode unasked, for a provider that caches by markers or has refused it before.
+    as_in_chats = configured(model) | {"a0_explicit_prompt_caching": True}
+    transport = LiteLLMTransport(model.model_name, [{"role": "system", "content": "."}], as_in_chats)
+    if not transport.policy.using_responses:
         return [], {}
     functions, names = build_responses_function_tools(agent)
     return functions, names
@@ -248,7 +178,7 @@ def _registered_tools(agent: Any) -> tuple[str, ...]:
     local = {
         file.stem for folder in subagents.get_paths(agent, "tools") for file in Path(folder).glob("*.py")
     }
-    servers = MCPConfig.get_for_agent(agent) if _VERSION_2 else MCPConfig.get_instance()
+    servers = MCPConfig.get_for_agent(agent) if VERSION_2 else MCPConfig.get_instance()
     return tuple(sorted(local.union(*servers.get_tools()) - {"unknown"}))
 
 

@@ -2,6 +2,10 @@
 
 import json
 import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import chain, count, islice
 
 import pytest
 
@@ -51,10 +55,10 @@ def ask(host, message, model="HostModel(None, max_output_tokens=300)"):
     return in_thread(host, f"{model}.ask('', [Turn('user', {message!r})])")
 
 
-def model_of_chat(host, **kwargs):
+def model_of_chat(host, name="chosen", **kwargs):
     """A HostModel for a chat that has a model of its own."""
     chat = host.new_chat()
-    chosen = {"provider": "other", "name": "chosen", "api_base": host.model.url, "kwargs": kwargs}
+    chosen = {"provider": "other", "name": name, "api_base": host.model.url, "kwargs": kwargs}
     if not host.version_2:
         path = host.root / "usr/plugins/_model_config/config.json"
         write(path, json.dumps(json.loads(path.read_text()) | {"allow_chat_override": True}))
@@ -111,17 +115,78 @@ def test_one_call_is_made_and_nothing_runs_or_stays(host):
 def test_the_chat_s_model_is_used_with_our_cap_and_without_provider_tools(host):
     hosted = {"tools": [{"type": "web_search"}], "web_search_options": {"search_context_size": "low"}}
     extra = {"plugins": [{"id": "web"}], "top_k": 7}
-    model = model_of_chat(host, max_tokens=9000, extra_body=extra, **hosted)
+    venice = {"enable_web_search": "on", "include_venice_system_prompt": False}
+    model = model_of_chat(host, max_tokens=9000, extra_body=extra, venice_parameters=venice, n=3, **hosted)
     assert ask(host, play(answer()), model) == answer().text
     sent = json.loads(host.model.log[-1].raw)
     assert (sent["model"], sent["max_tokens"], sent["top_k"]) == ("chosen", 300, 7)
-    assert not {"tools", "web_search_options", "plugins"} & sent.keys()
+    assert not {"tools", "web_search_options", "plugins", "n"} & sent.keys()
+    assert sent["venice_parameters"] == {"include_venice_system_prompt": False}
+
+
+def test_no_fallback_model_answers_for_one_that_is_down(host):
+    model, calls = model_of_chat(host, fallbacks=["openai/spare"]), len(host.model.log)
+    assert ask(host, play(outage(500)), model) == "Outage"
+    assert [each.prompt.model for each in host.model.log[calls:]] == ["chosen"]
+
+
+def streamed(host, events, **kwargs):
+    """The reply from a provider that ignores the output limit, and whether we hung up on it."""
+
+    class Provider(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/event-stream\r\n\r\n")
+            try:
+                for event in islice(events, 300):
+                    self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
+                    time.sleep(0.02)
+            except ConnectionError:
+                self.server.hung_up = True
+
+    with HTTPServer(("127.0.0.1", 0), Provider) as server, ThreadPoolExecutor(1) as thread:
+        server.hung_up, server.timeout = False, 60
+        thread.submit(server.handle_request)
+        # LiteLLM streams Responses only from a model that it knows.
+        model = model_of_chat(host, "gpt-4o", api_base=f"http://127.0.0.1:{server.server_port}", **kwargs)
+        reply = ask(host, "Hi.", model)
+    return reply, server.hung_up
+
+
+def chunk(text, field="content"):
+    return {"id": "a", "object": "chat.completion.chunk", "choices": [{"index": 0, "delta": {field: text}}]}
+
+
+def text_event(text):
+    place = {"item_id": "a", "output_index": 0, "content_index": 0}
+    return {"type": "response.output_text.delta", "delta": text} | place
+
+
+@pytest.mark.parametrize(("mode", "event"), [("chat", chunk), ("responses", text_event)])
+def test_a_provider_that_goes_on_is_cut_off_at_the_limit_or_after_a_whole_call(host, mode, event):
+    if not host.version_2:
+        pytest.skip("this Agent Zero has one mode, and reads a reply to its end")
+    endless = (f" and then came number {number} of them" for number in count())
+    reply, hung_up = streamed(host, map(event, endless), a0_api_mode=mode)
+    assert (hung_up, 900 < len(reply) < 1500) == (True, True)
+    whole = streamed(host, map(event, chain([answer().text], endless)), a0_api_mode=mode)
+    assert whole == (answer().text, True)
+
+
+def test_a_call_that_reasoning_left_no_room_for_is_not_a_mistake(host):
+    events = [chunk("Let me see. " * 66, "reasoning_content"), chunk(answer().text[:-9])]
+    assert streamed(host, events)[0] == "Outage"
+
+
+def test_functions_that_the_host_would_not_send_are_not_charged_for(host):
+    model = model_of_chat(host, a0_api_mode="responses", custom_llm_provider="openrouter")
+    assert in_thread(host, f"len({model}.request('', []).functions)") == 0
 
 
 def test_responses_mode_declares_functions_but_no_hosted_tool_and_stores_nothing(host):
     if not host.version_2:
         pytest.skip("this Agent Zero has no Responses mode")
-    model = model_of_chat(host, a0_api_mode="responses", responses_builtin_tools=["web_search"])
+    model = model_of_chat(host, a0_api_mode="responses", responses_builtin_tools=["web_search"], store=True)
     reply = ask(host, play(native("search_engine", query="roses")), model)
     assert json.loads(reply) == {"tool_name": "search_engine", "tool_args": {"query": "roses"}}
     sent = json.loads(host.model.log[-1].raw)

@@ -46,7 +46,9 @@ MODULES: dict[str, dict[str, object]] = {
     "helpers.extract_tools": vars(calls),
     "helpers.files": {"get_abs_path": lambda *parts: str(plugins.ROOT.joinpath(*parts))},
     "helpers.history": vars(history),
-    "helpers.litellm_transport": {"CHAT_COMPLETIONS_ALIASES": {"chat"}},
+    "helpers.litellm_transport": {
+        "LiteLLMTransport": lambda *_: SimpleNamespace(policy=SimpleNamespace(using_responses=False))
+    },
     "helpers.mcp_handler": {"MCPConfig": SimpleNamespace(get_for_agent=lambda agent: NO_SERVERS)},
     "helpers.notification": vars(notification),
     "helpers.plugins": vars(plugins),
