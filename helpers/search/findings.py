@@ -79,7 +79,11 @@ def refined(suggested: Iterable[Finding], view: SafeView) -> list[Finding]:
     """
     better = confirmed(suggested, view)
     rest = [finding for finding in counted(view) if all(finding.kind is not each.kind for each in better)]
-    return sorted([*better, *rest], key=lambda each: (each.follows_a_mistake, -each.messages(view)))
+    # The rest keep the order of the counts, or a model that found nothing would be credited with a change.
+    weight = {
+        each: (each if each in better else Finding(kind=each.kind)).messages(view) for each in better + rest
+    }
+    return sorted(weight, key=lambda each: (each.follows_a_mistake, -weight[each]))
 
 
 def _recurring(messages: Iterable[Iterable[T]]) -> list[T]:

@@ -4,7 +4,7 @@ from usr.plugins.dspy_rlm.helpers.evidence.kinds import Blame, Kind
 from usr.plugins.dspy_rlm.helpers.evidence.summary import SafeView, StepView
 from usr.plugins.dspy_rlm.helpers.guidance.profile import NULL, Choice, Profile, compose, options
 from usr.plugins.dspy_rlm.helpers.search.candidate import Candidate, Engine
-from usr.plugins.dspy_rlm.helpers.search.findings import Finding, confirmed
+from usr.plugins.dspy_rlm.helpers.search.findings import Finding, confirmed, counted, refined
 from usr.plugins.dspy_rlm.helpers.search.heuristic import propose
 
 INVENTED = StepView(kind=Kind.UNKNOWN_TOOL)
@@ -62,3 +62,9 @@ def test_a_suggested_pattern_counts_only_if_the_view_bears_it_out():
         Finding(kind=Kind.COMMAND_FAILED),
     ]
     assert confirmed([*false, true, true], view) == [true]
+
+
+def test_an_analysis_that_finds_nothing_leaves_the_counts_as_they_are():
+    bad_command = StepView(kind=Kind.BAD_ARGUMENTS, tool="code_execution_tool")
+    view = SafeView(messages=[[BAD_EDIT]] * 4 + [[bad_command]] * 4 + [[INVENTED]] * 6)
+    assert refined([Finding(kind=Kind.TERMINAL_HANG)], view) == counted(view)
