@@ -4,10 +4,10 @@ import time
 from collections.abc import Sequence
 from copy import copy
 from threading import Event
+from typing import Any
 
 import litellm
 from agent import AgentContext
-from helpers import tokens
 
 from ..reasons import Reason, Refusal
 from ..replay.model import Turn
@@ -16,7 +16,8 @@ from ..search.protocol import Ask
 from ..search.supervisor import Cancelled
 from ..settings import Settings, analyst_name
 from ..tasks.scoring import Tested
-from .replay import HostModel, Request
+from .replay import HostModel
+from .request import Request
 
 YIELD_SECONDS = 120  # the longest that one call waits, so that an install that is never idle still learns
 
@@ -25,6 +26,9 @@ class Metered:
     def __init__(self, host: HostModel, budget: Budget, settings: Settings, cancel: Event) -> None:
         self.tools, self.parse = host.tools, host.parse
         self._host, self._budget, self._analyst, self._cancel = host, budget, analyst_name(settings), cancel
+        bare = host.request("", ())
+        price, plain = _listed(bare.model_name)
+        budget.expect(price.of(bare.prompt_tokens, 0 if plain else bare.max_output_tokens))
 
     def ask(self, guidance: str, turns: Sequence[Turn]) -> str:
         return self._send(self._host.request(guidance, turns))
@@ -43,15 +47,22 @@ class Metered:
                 break
         if self._cancel.is_set():
             raise Cancelled
-        name = request.model_name
-        listed = litellm.model_cost.get(name) or litellm.model_cost.get(name.partition("/")[2]) or {}
-        price = Price(listed.get("input_cost_per_token") or 0, listed.get("output_cost_per_token") or 0)
+        price, plain = _listed(request.model_name)
         settle = self._budget.reserve(request.prompt_tokens, request.max_output_tokens, price)
-        reply = request.send()
+        reply = request.reply()
         # Reasoning is paid for but not seen, so a model that may reason is charged its whole output limit.
-        plain = listed and not listed.get("supports_reasoning")
-        settle(tokens.approximate_tokens(reply) if plain else request.max_output_tokens)
-        return reply
+        settle(reply.tokens if plain else request.max_output_tokens)
+        return reply.text
+
+
+def _listed(name: str) -> tuple[Price, bool]:
+    """A model's price, and whether it is known not to reason. A gateway's may be listed under its maker."""
+    names = (name.split("/", prefixes)[-1] for prefixes in range(3))
+    listed: dict[str, Any] = next(filter(None, map(litellm.model_cost.get, names)), {})
+    # A prompt that is written to the provider's cache can cost more than one that is not.
+    prompt = max(listed.get(key) or 0 for key in ("input_cost_per_token", "cache_creation_input_token_cost"))
+    plain = bool(listed) and not listed.get("supports_reasoning")
+    return Price(prompt, listed.get("output_cost_per_token") or 0), plain
 
 
 def tested(host: HostModel, budget: Budget, settings: Settings, cancel: Event, system: list[str]) -> Tested:

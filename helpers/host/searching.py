@@ -55,6 +55,7 @@ class Searches:
         self._running: dict[Task, Attempt] = {}
         self._build: Task | None = None
         self._build_lock = Lock()
+        self._settings = Settings()  # as they were last read
 
     def set_up(self, again: bool = False) -> None:
         """Start building the worker, unless that is under way. `again` replaces one that seems ready."""
@@ -75,6 +76,7 @@ class Searches:
 
     def tend(self, install: Install) -> set[str]:
         """Returns the pools whose job has moved."""
+        self._settings = install.settings
         if install.settings.mode is not Mode.OBSERVE and self._build is None:
             self.set_up()  # repairs it once, after a restart or a new container
         moved = self._collect(install)
@@ -144,7 +146,7 @@ class Searches:
             if host is None:
                 return Report(reason=Reason.NO_CHAT_ON_MODEL)
             with closing(open_writer(install.state)) as db:
-                budget = attempts.budget_of(db, attempt.job, settings, self._clock)
+                budget = attempts.budget_of(db, attempt.job, lambda: self._settings, self._clock)
                 here = Situation(db, install.state, settings, install.now)
                 worker = Worker(worker_environment(), settings.optimization.max_compile_seconds, cancel)
                 if attempt.job.training:

@@ -84,20 +84,25 @@ def claim(install: Install, job: Job) -> Attempt:
     )
 
 
-def budget_of(db: Database, job: Job, settings: Settings, clock: Callable[[], float]) -> Budget:
-    """What is left after the job's earlier attempts. Each reservation is committed before its call."""
+def budget_of(db: Database, job: Job, settings: Callable[[], Settings], clock: Callable[[], float]) -> Budget:
+    """What is left after the job's earlier attempts. Each reservation is committed before its call.
+
+    `settings` gives those in force, so that a cap that is lowered meanwhile holds from the next call.
+    """
 
     def record(most: Cost) -> Settle:
         with writing(db):
             if not jobs.is_held(db, job):
                 raise Cancelled
             day = facts.day(clock())
-            if not Cost(*spending.spent(db, "day", day)).plus(most).within(day_cap(settings)):
+            if not Cost(*spending.spent(db, "day", day)).plus(most).within(day_cap(settings())):
                 raise Spent(Reason.DAY_BUDGET_SPENT)
+            if not Cost(*spending.spent(db, "job", job.ref)).plus(most).within(job_cap(settings())):
+                raise Spent(Reason.JOB_BUDGET_SPENT)
             reservation = spending.reserve(db, job.ref, day, most.tokens, most.dollars)
         return lambda used: spending.settle(db, reservation, used.tokens, used.dollars)
 
-    return Budget(job_cap(settings), Cost(*spending.spent(db, "job", job.ref)), record)
+    return Budget(job_cap(settings()), Cost(*spending.spent(db, "job", job.ref)), record)
 
 
 def finish(install: Install, job: Job, report: Report, requalifies: str | None = None) -> None:
@@ -105,6 +110,8 @@ def finish(install: Install, job: Job, report: Report, requalifies: str | None =
     db, now = install.db, install.now
     if not (jobs.is_held(db, job) and is_wanted(install, job)):
         return
+    if report.reason in PASSING and job.report and not report.candidate:  # or a person's proposal is lost
+        report = ledger.get(db, Report, job.report).model_copy(update={"reason": report.reason})
     ref = ledger.put(db, report)
     if report.reason in PASSING and job.attempt <= install.settings.scheduler.max_retries:
         jobs.move(

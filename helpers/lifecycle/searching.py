@@ -1,5 +1,7 @@
 """When a pool searches for better guidance, and what it may propose."""
 
+from itertools import takewhile
+
 from ..guidance.profile import Profile
 from ..reasons import Reason, Refusal
 from ..search import heuristic
@@ -17,6 +19,8 @@ from .change import Asked, Change, Install
 from .records import Activation, Proposal, Trial
 from .rules import replaced_candidate
 
+MOST_DOUBLINGS = 5
+
 
 def messages_needed(db: Database, settings: Settings, pool: Pool) -> int:
     schedule = settings.optimization
@@ -27,9 +31,17 @@ def messages_needed(db: Database, settings: Settings, pool: Pool) -> int:
     )
 
 
-def cooling_down(settings: Settings, pool: Pool, now: float) -> bool:
-    seconds = settings.optimization.cooldown_hours * 3600
-    return pool.searched_at is not None and 0 <= now - pool.searched_at < seconds
+def cooldown_seconds(db: Database, settings: Settings, pool: Pool) -> float:
+    """Doubled for each search in a row that paid for calls and failed, as the next one probably would."""
+    latest = jobs.searches_of(db, pool, MOST_DOUBLINGS)
+    failed = takewhile(lambda job: job.state == JobState.FAILED, latest)
+    wasted = sum(Cost(*spending.spent(db, "job", job.ref)).calls > 0 for job in failed)
+    return settings.optimization.cooldown_hours * 3600 * (1 << wasted)
+
+
+def cooling_down(db: Database, settings: Settings, pool: Pool, now: float) -> bool:
+    since = pool.searched_at
+    return since is not None and 0 <= now - since < cooldown_seconds(db, settings, pool)
 
 
 def search_waits_for(db: Database, settings: Settings, pool: Pool, now: float) -> Reason | None:
@@ -39,7 +51,7 @@ def search_waits_for(db: Database, settings: Settings, pool: Pool, now: float) -
         return Reason.WORK_ENQUEUED if affordable(db, settings, job, now) else Reason.DAY_BUDGET_SPENT
     if messages_needed(db, settings, pool):
         return Reason.NEEDS_MESSAGES
-    if cooling_down(settings, pool, now):
+    if cooling_down(db, settings, pool, now):
         return Reason.COOLDOWN
     return Reason.HOPELESS if hopeless(evidence.history(db, pool)) else None
 

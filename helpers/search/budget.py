@@ -79,15 +79,19 @@ class Budget:
         def settle(output_tokens: int) -> None:
             used = price.of(prompt_tokens, min(output_tokens, max_output))
             self.spent = self.spent.less(most).plus(used)
-            self._largest = max(self._largest, used)
+            self.expect(used)
             if durably:
                 durably(used)
 
         return settle
 
+    def expect(self, call: Cost) -> None:
+        """The calls that `keeping` holds back for may be this large."""
+        self._largest = Cost._make(map(max, self._largest, call))
+
     @contextmanager
     def keeping(self, calls: int) -> Iterator[None]:
-        """Inside, enough is held back for this many calls as large as the largest so far."""
+        """Inside, enough is held back for this many calls as large as the largest so far, or expected."""
         self._kept_calls = calls
         try:
             yield

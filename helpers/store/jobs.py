@@ -76,6 +76,12 @@ def recent(db: Database, project: str, limit: int) -> list[Job]:
     return [Job(*row) for row in rows]
 
 
+def searches_of(db: Database, pool: Pool, limit: int) -> list[Job]:
+    """The pool's latest jobs for rules, the newest first."""
+    sql = "SELECT * FROM jobs WHERE project = ? AND pool = ? AND training IS NULL ORDER BY rowid DESC LIMIT ?"
+    return [Job(*row) for row in db.execute(sql, (pool.project, pool.ref, limit))]
+
+
 def lease(db: Database, job: Job, until: float) -> Job:
     """Start a queued job's next attempt. The job that is returned carries the new token."""
     sql = "UPDATE jobs SET state = 'running', attempt = attempt + 1, due_at = ? WHERE ref = ?"

@@ -24,7 +24,7 @@ def gates(question: Question, seen: Look) -> Reply:
         "messages": ("Enough new messages", bool(pool and not messages_needed(db, settings, pool))),
         "cooldown": (
             "The pause between searches is over",
-            not (pool and cooling_down(settings, pool, now)),
+            not (pool and cooling_down(db, settings, pool, now)),
         ),
         "budget": ("Today's budget covers a search", job_cap(settings).within(day_left(db, settings, now))),
     }

@@ -4,7 +4,7 @@ from math import ceil
 
 from ..lifecycle.experiments import running_trial
 from ..lifecycle.runner import Move, next_step
-from ..lifecycle.searching import messages_needed
+from ..lifecycle.searching import cooldown_seconds, messages_needed
 from ..reasons import Reason
 from ..settings import Mode
 from ..store import figures, trials
@@ -49,7 +49,7 @@ def forecast(seen: Look, waiting: Reason) -> Reply | None:
         left = messages_needed(db, settings, pool) if pool else whole
         return _counted(seen, pool, "search", whole - left, left)
     if pool and pool.searched_at is not None and waiting is Reason.COOLDOWN:
-        whole_days = settings.optimization.cooldown_hours / 24
+        whole_days = cooldown_seconds(db, settings, pool) / figures.DAY
         days = whole_days - (now - pool.searched_at) / figures.DAY
         return {"until": "search", "messages": None, "days": days, "share": 1 - days / whole_days}
     running = running_trial(db, pool.ref) if pool else None

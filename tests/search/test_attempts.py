@@ -9,9 +9,9 @@ from usr.plugins.dspy_rlm.helpers.authority.keys import ensure_keys
 from usr.plugins.dspy_rlm.helpers.evidence.facts import Origin
 from usr.plugins.dspy_rlm.helpers.evidence.kinds import Kind
 from usr.plugins.dspy_rlm.helpers.guidance.profile import compose, options
-from usr.plugins.dspy_rlm.helpers.lifecycle.attempts import budget_of, claim, finish, may_start
+from usr.plugins.dspy_rlm.helpers.lifecycle.attempts import PASSING, budget_of, claim, finish, may_start
 from usr.plugins.dspy_rlm.helpers.lifecycle.change import Install
-from usr.plugins.dspy_rlm.helpers.lifecycle.searching import allowed_in, search_waits_for
+from usr.plugins.dspy_rlm.helpers.lifecycle.searching import allowed_in, cooldown_seconds, search_waits_for
 from usr.plugins.dspy_rlm.helpers.reasons import Reason
 from usr.plugins.dspy_rlm.helpers.replay.comparison import Comparison
 from usr.plugins.dspy_rlm.helpers.search.budget import Price, Spent
@@ -48,7 +48,7 @@ def queued(store, project="garden", incumbent=None):
 
 
 def budget(store, job):
-    return budget_of(store.db, job, store.settings, lambda: store.now)
+    return budget_of(store.db, job, lambda: store.settings, lambda: store.now)
 
 
 def test_an_attempt_that_lost_its_lease_can_neither_spend_nor_publish(store):
@@ -125,3 +125,26 @@ def test_all_projects_share_the_days_budget(store):
     assert (may_start(store, third), may_start(replace(store, now=86_400), third)) == (False, True)
     with pytest.raises(Spent, match="Today"):
         budget(store, claim(store, third).job).reserve(400_001, 0, Price())
+
+
+@pytest.mark.parametrize("reason", PASSING)
+def test_a_persons_proposal_outlasts_an_attempt_that_never_reached_it(store, reason):
+    own = Report(candidate=CANDIDATE.model_copy(update={"engine": Engine.PERSON}))
+    job = queued(store)
+    jobs.move(store.db, job.ref, jobs.JobState.QUEUED, 0, None, ledger.put(store.db, own))
+    finish(store, claim(store, jobs.open_job(store.db, job.pool)).job, Report(reason=reason))
+    assert claim(store, jobs.open_job(store.db, job.pool)).found == own
+
+
+def test_each_search_that_pays_and_fails_doubles_the_cooldown_until_one_ends_well(store):
+    def hours_after(ending, pays=True):
+        attempt = claim(store, queued(store))
+        if pays:
+            budget(store, attempt.job).reserve(900, 100, Price())
+        finish(store, attempt.job, ending)
+        return cooldown_seconds(store.db, store.settings, attempt.pool) / 3600
+
+    cut_short = Report(candidate=CANDIDATE, reason=Reason.JOB_BUDGET_SPENT)
+    assert hours_after(cut_short, pays=False) == 6
+    assert [hours_after(cut_short) for _ in range(6)] == [12, 24, 48, 96, 192, 192]
+    assert hours_after(report("rejected", "control_regression")) == 6

@@ -79,6 +79,40 @@ def test_a_listed_price_counts_against_the_dollar_cap():
         assert failed["spent"]["calls"] == len(search_calls(host)) > 1
 
 
+@pytest.mark.parametrize("cap", ["max_job_calls", "max_daily_calls"])
+def test_a_cap_that_is_lowered_holds_for_the_search_that_is_running(reviewing, cap):
+    on_search(reviewing, lambda reply: slow(reply, 0.5))
+    chat = gather_evidence(reviewing)
+    wait_for(lambda: search_calls(reviewing))
+    reviewing.save_settings(settings(optimization={cap: 5}))
+    assert job(reviewing, chat, "failed")["spent"]["calls"] == 5
+
+
+def test_a_gateways_model_has_its_makers_price_and_the_analysis_leaves_the_replay_its_share(reviewing):
+    spent, refused = reviewing.run("""
+        import asyncio, litellm, threading
+        from usr.plugins.dspy_rlm.helpers.host.metered import Ask, HostModel, Metered, Settings
+        from usr.plugins.dspy_rlm.helpers.search.budget import Budget, Cost, Spent
+        litellm.model_cost["big"] = {"input_cost_per_token": 4, "cache_creation_input_token_cost": 5}
+
+        def run():
+            host = HostModel(None, max_output_tokens=100)
+            host._chat_model.model_name = "openrouter/maker/big"
+            budget = Budget(Cost(100, 10**6, 10 * host.request("", ()).prompt_tokens), Cost())
+            model, refused = Metered(host, budget, Settings(), threading.Event()), False
+            try:
+                with budget.keeping(calls=3):
+                    model.analyst(Ask(turns=[("user", "Hello.")]))
+            except Spent:
+                refused = True
+            model.ask("", ())
+            return budget.spent.dollars / host.request("", ()).prompt_tokens, refused
+
+        await asyncio.to_thread(run)
+    """)
+    assert (spent, refused) == (5, True)
+
+
 def test_the_analysis_model_is_chosen_in_the_manuals_order(reviewing):
     chosen = reviewing.run("""
         import os
