@@ -80,9 +80,13 @@ class Case(Value):
     def max_calls(self) -> int:
         return len(self.steps) + 1
 
+    @property
+    def tools(self) -> set[str]:
+        return {step.example.tool for step in (*self.steps, self.check)}
+
     def suits(self, tools: Collection[str]) -> bool:
         """Whether an agent with these tools can pass it."""
-        return all(step.example.tool in tools for step in (*self.steps, self.check))
+        return self.tools.issubset(tools)
 
 
 def written(call: Call) -> str:

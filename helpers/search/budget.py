@@ -89,6 +89,11 @@ class Budget:
         """The calls that `keeping` holds back for may be this large."""
         self._largest = Cost._make(map(max, self._largest, call))
 
+    def calls_left(self) -> int:
+        """About how many more calls as large as the largest so far would be made."""
+        left = zip(self._cap.less(self.spent), self._largest._replace(calls=1), strict=True)
+        return int(min(room / each for room, each in left if each)) - self._kept_calls
+
     @contextmanager
     def keeping(self, calls: int) -> Iterator[None]:
         """Inside, enough is held back for this many calls as large as the largest so far, or expected."""

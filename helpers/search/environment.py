@@ -70,6 +70,7 @@ class Environment:
             "HOME": str(self.home),
             "PATH": os.defpath,
             "PYTHONPATH": str(PLUGIN),
+            "OPENBLAS_NUM_THREADS": "1",
             "DENO_DIR": str(self.home / "venv" / "deno"),
             "DENO_NO_UPDATE_CHECK": "1",
             "DENO_NO_PACKAGE_JSON": "1",

@@ -1,8 +1,10 @@
-"""GEPA's host side: finds drills that the incumbent fails, plays what the worker asks for, and counts."""
+"""GEPA's host side: finds a drill that the incumbent fails, plays what the worker asks for, and counts."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 
+from ..evidence.kinds import Kind
 from ..evidence.summary import SafeView
 from ..guidance.catalogue import RULES
 from ..guidance.profile import Choice, InvalidProfile, Profile, compose
@@ -13,135 +15,159 @@ from ..replay.drills import bearing_on, search_cases
 from ..replay.model import Model, Outage
 from ..replay.play import Played, play
 from ..values import digest
-from .budget import Spent
+from .budget import Budget, Spent
 from .candidate import Candidate, Engine
 from .findings import Finding
 from .heuristic import Allowed, changes, kept, remedies
-from .protocol import Answer, Ask, Baseline, Evolve, Evolved, Part, Request
+from .protocol import Answer, Ask, Drill, Evolve, Evolved, Option, Part, Permit, Request
 from .supervisor import Worker
 
 MAX_PARTS = 3
-MINOR = 0.25  # a finding with less than this share of the top one's messages is left for later
-NOT_ALLOWED = Played(False, None, "This combination of rules is not allowed.", 0)
+MINOR = 0.15  # a finding with less than this share of the top one's messages is left for later
+PROBES = 8  # drills for each mistake that the incumbent must pass for GEPA to be skipped
 
 
 class Evolving:
     def __init__(
-        self, incumbent: Profile, allowed: Allowed, model: Model, max_plays: int, tasks: Sequence[Case] = ()
+        self, incumbent: Profile, allowed: Allowed, model: Model, plays_each: int, tasks: Sequence[Case] = ()
     ) -> None:
+        """`plays_each` is the most drills that may be played for each mistake worked on."""
         self.plays = 0
         self.played: set[str] = set()
+        self.tried: set[Choice] = set()
         self.notes: list[Reason] = []
-        self._incumbent, self._allowed, self._model, self._max_plays = incumbent, allowed, model, max_plays
-        self._depth = max(2, max_plays // 12)  # the failed drills that a rule has to fix
-        self._findings: dict[str, Finding] = {}  # these two are by part
-        self._menus: dict[str, dict[str, Choice]] = {}
+        self._incumbent, self._allowed, self._model, self._plays_each = incumbent, allowed, model, plays_each
+        self._menus: dict[Finding, list[Choice]] = {}  # by part
+        self._choices: dict[tuple[str, str], Choice] = {}  # by rule and text
         seen = [case for case in tasks if case.partition in (Partition.TRAINING, Partition.TUNING)]
         self._cases = {case.id: case for case in (*search_cases(), *seen) if case.suits(model.tools)}
 
     def run(
-        self, findings: Sequence[Finding], view: SafeView, worker: Worker, reflect: Callable[[Ask], str]
+        self,
+        findings: Sequence[Finding],
+        view: SafeView,
+        worker: Worker,
+        reflect: Callable[[Ask], str],
+        budget: Budget,
     ) -> Candidate:
         """Raises Refusal, with the reason why GEPA has no candidate."""
 
         def answer(request: Request) -> Answer:
-            if not isinstance(request, Ask):
-                return self._try(request.texts, request.case)
+            if isinstance(request, Ask):
+                with suppress(Outage, Refusal):  # GEPA can go on without a ranking
+                    return reflect(request)
+                return None
+            profile = self._profile(request.texts)
+            if isinstance(request, Permit):
+                return profile is not None
+            if profile is None or request.case not in self._cases:
+                raise Refusal(Reason.WORKER_FAILED)
             try:
-                return reflect(request)
-            except (Outage, Refusal):  # GEPA can go on without a ranking
+                return self._play(self._cases[request.case], profile)
+            except Spent as spent:
+                self.notes.append(spent.reason)
                 return None
 
-        evolved = worker.run(self._task(findings, view), answer, Evolved)
+        evolved = worker.run(self._task(findings, view, budget), answer, Evolved)
         if not evolved.reflected:
             self.notes.append(Reason.REFLECTION_UNUSABLE)
         profile = self._profile(evolved.texts)
-        if profile is None or not any(evolved.texts.values()):
+        if profile is None or not evolved.texts:
             raise Refusal(Reason.GEPA_NO_GAIN)
-        targets = dict.fromkeys(self._findings[name].kind for name, text in evolved.texts.items() if text)
+        chosen = {self._choices[each] for each in evolved.texts.items()}
+        targets = dict.fromkeys(each.kind for each, menu in self._menus.items() if chosen.intersection(menu))
         return Candidate(profile=profile, targets=tuple(targets), engine=Engine.GEPA)
 
-    def _task(self, findings: Sequence[Finding], view: SafeView) -> Evolve:
-        menus = {finding: menu for finding in findings if (menu := self._menu(finding))}
-        weights = {finding: finding.messages(view) for finding in menus}
-        major = [each for each in menus if weights[each] >= MINOR * max(weights.values())]
+    def _task(self, findings: Sequence[Finding], view: SafeView, budget: Budget) -> Evolve:
+        # New evidence gives a new order, and so other drills.
+        cases = sample(self._cases.values(), len(self._cases), seed=digest(view.canonical()))
+        cases.sort(key=lambda case: case.max_calls)
+        menus = {each: menu for each in findings if (menu := self._menu(each))}
+        shares = {each: each.messages(view) / len(view.messages) for each in menus}
+        major = [each for each in menus if shares[each] >= MINOR * max(shares.values())]
         causes = [each for each in major if not each.follows_a_mistake] or major
-        drills = {each: self._drills(each, view) for each in causes[:MAX_PARTS]}
-        played = self._probe(drills)
-        self.played = set(played)
-        parts = {}
-        for name, finding in ((str(number), each) for number, each in enumerate(drills)):
-            if failed := self._failed(finding, played):
-                passed = [case.id for case in drills[finding] if case.id in played and played[case.id].passed]
-                self._findings[name], self._menus[name] = finding, menus[finding]
-                parts[name] = Part(
-                    problem=finding.kind.label + (f" ({finding.tool})" if finding.tool else ""),
-                    weight=weights[finding],
-                    menu=tuple(menus[finding]),
-                    cases=(*failed[: self._depth + 1], *passed[: self._depth - 1]),
-                )
-        if not parts:
-            raise Refusal(Reason.INCUMBENT_PASSES if played else Reason.NO_DRILLS)
-        used = (case for part in parts.values() for case in part.cases)
-        cases = {case: Baseline(request=self._cases[case].request, played=played[case]) for case in used}
-        return Evolve(parts=parts, cases=cases)
-
-    def _menu(self, finding: Finding) -> dict[str, Choice]:
-        return {
-            RULES[choice.rule].render(choice.wording, choice.parameters): choice
-            for choice in remedies(finding)
-            if any(map(self._allowed, changes(self._incumbent, [choice])))
+        showing = {each: found for each in causes if (found := _showing(each, cases))}
+        self._menus = {each: menus[each] for each in list(showing)[:MAX_PARTS]}
+        baselines = self._probe([showing[each] for each in self._menus])
+        self._choices = {
+            (choice.rule, RULES[choice.rule].render(choice.wording, choice.parameters)): choice
+            for menu in self._menus.values()
+            for choice in menu
         }
+        first = {(choice.rule, choice.wording): choice for choice in reversed(self._choices.values())}
+        return Evolve(
+            parts=tuple(
+                Part(kind=each.kind, problem=_problem(each), share=shares[each]) for each in self._menus
+            ),
+            menu=tuple(
+                Option(
+                    rule=rule,
+                    text=text,
+                    parts=tuple(n for n, menu in enumerate(self._menus.values()) if choice in menu),
+                    variant=first[rule, choice.wording] != choice,
+                )
+                for (rule, text), choice in self._choices.items()
+            ),
+            drills={
+                case.id: Drill(
+                    request=case.request,
+                    family=case.family,
+                    calls=case.max_calls,
+                    parts=tuple(n for n, each in enumerate(self._menus) if case in showing[each]),
+                    baseline=baselines.get(case.id),
+                )
+                for case in cases
+            },
+            plays=self._plays_left,
+            calls=budget.calls_left(),
+        )
 
-    def _probe(self, drills: Mapping[Finding, Sequence[Case]]) -> dict[str, Played]:
-        """Plays the incumbent on each finding's drills until it has shown that mistake often enough."""
-        played: dict[str, Played] = {}
-        for finding, cases in drills.items():
-            for case in cases[: 4 * self._depth]:
-                if len(self._failed(finding, played)) >= self._depth or self.plays >= self._max_plays / 2:
-                    break
-                if case.id not in played:
-                    played[case.id] = play(case, self._incumbent.guidance, self._model)
-                    self.plays += 1
-        return played
-
-    def _failed(self, finding: Finding, played: Mapping[str, Played]) -> list[str]:
-        """The drills that failed by this mistake, then those that bear on it and failed by no named one."""
+    def _menu(self, finding: Finding) -> list[Choice]:
         return [
-            case
-            for mistake in (finding.kind, None)
-            for case, result in played.items()
-            if not result.passed and result.mistake is mistake and finding.kind in self._cases[case].kinds
+            each for each in remedies(finding) if any(map(self._allowed, changes(self._incumbent, [each])))
         ]
 
-    def _drills(self, finding: Finding, view: SafeView) -> list[Case]:
-        """Those that use the finding's tool come first. New evidence gives a new order."""
-        cases = bearing_on(self._cases.values(), [finding.kind])
-        mixed = sample(cases, len(cases), seed=digest(view.canonical()))
-        return sorted(mixed, key=lambda case: finding.tool not in _tools(case))
+    def _probe(self, drills: Sequence[Sequence[Case]]) -> dict[str, Played]:
+        """Plays the incumbent on each part's drills in turn, until it fails one."""
+        played: dict[str, Played] = {}
+        for case in (case for rank in list(zip_longest(*drills))[:PROBES] for case in rank if case):
+            if case.id not in played:
+                played[case.id] = self._play(case, self._incumbent)
+                if not played[case.id].passed:
+                    return played
+        raise Refusal(Reason.INCUMBENT_PASSES if played else Reason.NO_DRILLS)
 
-    def _try(self, texts: Mapping[str, str], case: str) -> Played | None:
-        profile = self._profile(texts)
-        if profile is None or case not in self._cases:
-            return NOT_ALLOWED
-        try:
-            if self.plays >= self._max_plays:
-                raise Spent(Reason.METRIC_CALLS_SPENT)
-            played = play(self._cases[case], profile.guidance, self._model)
-        except Spent as spent:
-            self.notes.append(spent.reason)
-            return None
+    @property
+    def _plays_left(self) -> int:
+        return self._plays_each * len(self._menus) - self.plays
+
+    def _play(self, case: Case, profile: Profile) -> Played:
+        if self._plays_left <= 0:
+            raise Spent(Reason.METRIC_CALLS_SPENT)
+        played = play(case, profile.guidance, self._model)
         self.plays += 1
+        self.played.add(case.id)
+        self.tried.update(profile.rules)
         return played
 
     def _profile(self, texts: Mapping[str, str]) -> Profile | None:
-        """The incumbent with these texts' rules. Only a text from its part's menu stands for a rule."""
+        """The incumbent with these texts' rules. Only a text from the menu stands for a rule."""
+        if not texts:
+            return self._incumbent
         with suppress(KeyError, InvalidProfile):
-            choices = [self._menus[name][text] for name, text in texts.items() if text]
-            profile = compose((kept(self._incumbent) | {each.rule: each for each in choices}).values())
+            choices = {rule: self._choices[rule, text] for rule, text in texts.items()}
+            profile = compose((kept(self._incumbent) | choices).values())
             return profile if self._allowed(profile) else None
         return None
 
 
-def _tools(case: Case) -> set[str]:
-    return {step.example.tool for step in (*case.steps, case.check)}
+def _showing(finding: Finding, cases: Sequence[Case]) -> list[Case]:
+    """The cases that can show this mistake. Arguments can be wrong only for a tool that the case calls."""
+    bearing = bearing_on(cases, [finding.kind])
+    if finding.kind is Kind.BAD_ARGUMENTS:
+        return [case for case in bearing if finding.tool in case.tools] or bearing
+    return bearing
+
+
+def _problem(finding: Finding) -> str:
+    return finding.kind.label + (f" ({finding.tool})" if finding.tool else "")

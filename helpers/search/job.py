@@ -20,7 +20,7 @@ from .protocol import Analyse, Answer, Ask, Found, Request
 from .report import Report
 from .supervisor import Worker
 
-REPLAY_CALLS_PER_SAMPLE = 5  # two profiles, half as many controls again, and some cases of several steps
+REPLAY_CALLS_PER_SAMPLE = 3  # for the plays that can show harm, with controls and cases of several steps
 
 
 class Models(NamedTuple):
@@ -57,9 +57,15 @@ def search(
             notes.append(Reason.ANALYSIS_ADDED_NOTHING)
         try:
             worker.require_ready()
-            candidate = evolving.run(findings, view, worker, models.analyst)
+            candidate = evolving.run(findings, view, worker, models.analyst, budget)
         except Refusal as refusal:
             notes.append(refusal.reason)
+            if refusal.reason is Reason.GEPA_NO_GAIN:  # a rule that has just failed its drills goes last
+
+                def untried(profile: Profile) -> bool:
+                    return allowed(profile) and not evolving.tried.issuperset(profile.rules)
+
+                candidate = first_allowed(findings, incumbent, untried, candidate.engine) or candidate
         except Outage:
             notes.append(Reason.MODEL_OUTAGE)
     report = Report(
@@ -101,7 +107,8 @@ def replayed(
         return report.model_copy(update={"reason": Reason.MODEL_OUTAGE})
     used = tuple(task.id for task in tasks if task.id in played or task.id in replay.cases)
     candidate = report.candidate.model_copy(update={"fixtures": used})
-    return report.model_copy(update={"replay": replay, "candidate": candidate})
+    notes = (*report.notes, Reason.REPLAY_CUT_SHORT) if replay.cut_short else report.notes
+    return report.model_copy(update={"replay": replay, "candidate": candidate, "notes": notes})
 
 
 def _analyse(

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from ..evidence.kinds import Kind
 from ..evidence.summary import SafeView
 from ..replay.play import Played
 from ..values import Value
@@ -20,26 +21,40 @@ class Analyse(Value):
 
 
 class Part(Value):
-    """One component of a GEPA candidate: a problem, and the text that is meant to fix it."""
+    """One mistake to work on."""
 
+    kind: Kind
     problem: str
-    weight: float  # its share of the evidence
-    menu: tuple[str, ...]  # the texts that it may take
-    cases: tuple[str, ...]  # those that its text bears on
+    share: float  # of recent messages
 
 
-class Baseline(Value):
+class Option(Value):
+    """One text that a rule may take."""
+
+    rule: str
+    text: str
+    parts: tuple[int, ...]  # those that it is aimed at
+    variant: bool  # an earlier option differs from it only in a parameter
+
+
+class Drill(Value):
     request: str
-    played: Played  # with the incumbent
+    family: str
+    calls: int
+    parts: tuple[int, ...]  # those that it can show
+    baseline: Played | None  # how the incumbent did, if it has played
 
 
 class Evolve(Value):
-    parts: dict[str, Part]
-    cases: dict[str, Baseline]
+    parts: tuple[Part, ...]
+    menu: tuple[Option, ...]
+    drills: dict[str, Drill]
+    plays: int  # that are left
+    calls: int  # to the model, about
 
 
 class Train(Value):
-    """Free text for the one part `patch`. The cases are named, not shown."""
+    """Free text for `patch`. The cases are named, not shown."""
 
     seed: str
     train: tuple[str, ...]
@@ -57,8 +72,14 @@ class Ask(Value):
 class Try(Value):
     """One case with these texts, answered by how it went, or by null once the budget is spent."""
 
-    texts: dict[str, str]  # by part; empty for no change
+    texts: dict[str, str]  # by rule, or the one text `patch`
     case: str
+
+
+class Permit(Value):
+    """Answered by whether these texts may be proposed together."""
+
+    texts: dict[str, str]
 
 
 class Found(Value):
@@ -73,10 +94,10 @@ class Unusable(Value):
 
 class Evolved(Value):
     texts: dict[str, str]
-    reflected: bool  # false if the model gave no usable ranking, so a menu was tried in its own order
+    reflected: bool  # false if the model gave no usable ranking, so the menu was tried in its own order
 
 
 Task = Analyse | Evolve | Train
-Request = Ask | Try
-Answer = str | Played | None
+Request = Ask | Try | Permit
+Answer = str | bool | Played | None
 Result = Found | Evolved | Unusable

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from ..reasons import Reason, Refusal
 from .environment import Environment
 from .processes import Group
-from .protocol import MAX_LINE, Answer, Ask, Request, Result, Task, Try, Unusable
+from .protocol import MAX_LINE, Answer, Request, Result, Task, Unusable
 
 MEGABYTES = 1024
 MESSAGE: TypeAdapter[Request | Result] = TypeAdapter(Request | Result)
@@ -42,7 +42,7 @@ class Worker:
             cancel=self._cancel,
         ) as group:
             message = _exchange(group, task.canonical().encode())
-            while isinstance(message, Ask | Try):
+            while isinstance(message, Request):
                 with group.waiting():
                     reply = answer(message)
                 message = _exchange(group, ANSWER.dump_json(reply))

@@ -16,7 +16,7 @@ from ..tasks.gates import LANES, LIFTS, MIN_CASES, Lane
 from ..tasks.scoring import Attempt, Tested
 from ..tasks.task import PARTITIONS, Split
 from ..values import Value
-from .protocol import Answer, Ask, Evolved, Request, Train
+from .protocol import Answer, Ask, Evolved, Request, Train, Try
 
 if TYPE_CHECKING:
     from .supervisor import Worker
@@ -84,6 +84,8 @@ class Trainer:
                 raise Refusal(Reason.WORKER_FAILED)
             if isinstance(request, Ask):
                 return self._reflect(request)
+            if not isinstance(request, Try):
+                raise Refusal(Reason.WORKER_FAILED)
             text, case = request.texts.get("patch", ""), train.get(request.case) or val.get(request.case)
             if case is None or not is_allowed(text, seed, max_chars):
                 raise Refusal(Reason.WORKER_FAILED)

@@ -143,9 +143,11 @@ def _rejected(db: Database, pool: Pool) -> list[Reply]:
 def _replay(replay: Comparison) -> Reply:
     def group(control: bool) -> Reply:
         pairs = [pair for pair in replay.pairs if pair.control is control]
+        before = [pair.incumbent.passed for pair in pairs if pair.incumbent]
         return {
             "cases": len(pairs),
-            "before": sum(pair.incumbent.passed for pair in pairs),
+            "paired": len(before),
+            "before": sum(before),
             "after": sum(pair.candidate.passed for pair in pairs),
         }
 

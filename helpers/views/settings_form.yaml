@@ -102,7 +102,7 @@ sections:
         help: Raise it for a model that reasons at length.
         unit: tokens
       optimization.max_metric_calls:
-        label: Drills that GEPA may play
+        label: Drills that GEPA may play for each mistake
         help: More can find a better rule, and costs more.
         unit: drills
       optimization.max_compile_seconds:

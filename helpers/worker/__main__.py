@@ -17,6 +17,6 @@ try:
     if isinstance(task, Train):
         host.finish(train(task, host.play, host.ask))
     else:
-        host.finish(analyse(task) if isinstance(task, Analyse) else evolve(task, host.play))
+        host.finish(analyse(task) if isinstance(task, Analyse) else evolve(task, host.play, host.permits))
 except dspy.AdapterParseError:
     host.finish(Unusable(unusable=True))

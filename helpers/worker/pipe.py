@@ -9,7 +9,7 @@ from dspy.lm15 import Message, Request, Response, Usage
 from pydantic import TypeAdapter
 
 from ..replay.play import Played
-from ..search.protocol import Answer, Ask, Result, Task, Try
+from ..search.protocol import Answer, Ask, Permit, Result, Task, Try
 
 ANSWER: TypeAdapter[Answer] = TypeAdapter(Answer)
 
@@ -44,10 +44,13 @@ class Host:
         answer = self._send(Try(texts=texts, case=case))
         return answer if isinstance(answer, Played) else None
 
+    def permits(self, texts: dict[str, str]) -> bool:
+        return self._send(Permit(texts=texts)) is True
+
     def finish(self, result: Result) -> None:
         print(result.canonical(), file=self._out)
 
-    def _send(self, request: Ask | Try) -> Answer:
+    def _send(self, request: Ask | Try | Permit) -> Answer:
         with self._turn:
             print(request.canonical(), file=self._out)
             return ANSWER.validate_json(sys.stdin.readline())

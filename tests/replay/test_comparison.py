@@ -1,8 +1,10 @@
 import random
+from contextlib import suppress
 
 import pytest
 
 from usr.plugins.dspy_rlm.helpers.evidence.kinds import Kind
+from usr.plugins.dspy_rlm.helpers.reasons import Reason, Refusal
 from usr.plugins.dspy_rlm.helpers.replay.case import Partition, written
 from usr.plugins.dspy_rlm.helpers.replay.comparison import Comparison, compare
 from usr.plugins.dspy_rlm.helpers.replay.drills import drills
@@ -87,6 +89,47 @@ def test_an_outage_or_a_refused_call_yields_no_report(error, agent):
     model = agent(able)
     with pytest.raises(error):
         run(model)
+
+
+def test_one_flipped_reply_is_no_loss_even_if_the_model_always_gives_it(agent):
+    flipped = run(agent(lambda guidance, case: True)).cases[0]
+    report = run(agent(lambda guidance, case: not guidance or case.id != flipped))
+    assert (report.pairs[0].candidate.passed, report.disposition) == (False, "promotion_ready")
+
+
+def limited(model, calls):
+    def ask(guidance, turns, ask=model.ask):
+        if len(model.asked) >= calls:
+            raise Refusal(Reason.JOB_BUDGET_SPENT)
+        return ask(guidance, turns)
+
+    model.ask = ask
+    return model
+
+
+def test_the_plays_that_can_show_harm_come_first(agent):
+    report = run(limited(agent(lambda guidance, case: guidance), 16))
+    assert (report.reason, len(report.pairs), report.cut_short) == ("replay_improved", 9, True)
+    with pytest.raises(Refusal):
+        run(limited(agent(lambda guidance, case: guidance), 5))
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_a_verdict_on_a_short_budget_admits_only_what_showed_no_harm(seed, agent):
+    draw = random.Random(seed)
+    fails = {(guidance, case.family) for case in BY_ID.values() for guidance in ("", "new")}
+    fails = {each for each in sorted(fails) if draw.random() < 0.15}
+    whole = agent(lambda guidance, case: (guidance, case.family) not in fails)
+    full = run(whole)
+    assert not full.cut_short
+    for calls in range(len(whole.asked)):
+        model = limited(agent(lambda guidance, case: (guidance, case.family) not in fails), calls)
+        with suppress(Refusal):
+            short = run(model)
+            assert short.cut_short
+            assert short.reason == "control_regression" or len(short.pairs) >= 6
+            if len(short.pairs) == len(full.pairs):
+                assert short.disposition == full.disposition
 
 
 def test_a_noisy_model_seldom_loses_a_harmless_rule_and_seldom_keeps_a_harmful_one(agent):

@@ -24,6 +24,16 @@ def test_no_cap_is_passed_and_an_unsettled_call_stays_spent(calls):
         assert budget.spent == truly
 
 
+def test_the_calls_left_are_the_calls_that_will_be_made():
+    budget = Budget(CAP, Cost())
+    budget.reserve(400, 100, Price())(100)
+    with budget.keeping(calls=2):
+        for _ in range(budget.calls_left()):
+            budget.reserve(400, 100, Price())(100)
+        with pytest.raises(Spent):
+            budget.reserve(400, 100, Price())
+
+
 def test_what_is_kept_back_is_there_afterwards():
     budget = Budget(CAP, Cost())
     with budget.keeping(calls=3), pytest.raises(Spent):

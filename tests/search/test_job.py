@@ -13,13 +13,13 @@ from usr.plugins.dspy_rlm.helpers.evidence.kinds import Kind
 from usr.plugins.dspy_rlm.helpers.evidence.summary import SafeView, StepView
 from usr.plugins.dspy_rlm.helpers.guidance.profile import NULL, Choice, compose
 from usr.plugins.dspy_rlm.helpers.reasons import Reason
+from usr.plugins.dspy_rlm.helpers.replay.case import written
 from usr.plugins.dspy_rlm.helpers.replay.drills import search_cases
-from usr.plugins.dspy_rlm.helpers.replay.model import Outage
+from usr.plugins.dspy_rlm.helpers.replay.model import Call, Outage
 from usr.plugins.dspy_rlm.helpers.search.budget import Budget, Cost, Price, job_cap
 from usr.plugins.dspy_rlm.helpers.search.candidate import Engine
 from usr.plugins.dspy_rlm.helpers.search.environment import Environment
 from usr.plugins.dspy_rlm.helpers.search.findings import Finding
-from usr.plugins.dspy_rlm.helpers.search.heuristic import propose
 from usr.plugins.dspy_rlm.helpers.search.job import Models, search
 from usr.plugins.dspy_rlm.helpers.search.supervisor import Cancelled, Worker
 from usr.plugins.dspy_rlm.helpers.settings import parse
@@ -28,6 +28,7 @@ INVENTED = StepView(kind=Kind.UNKNOWN_TOOL)
 REPEATED = StepView(kind=Kind.REPEATED_REPLY)
 VIEW = SafeView(messages=[[INVENTED]] * 5)
 CURE = compose([Choice(rule="actions_are_arguments")])  # not the catalogue's first rule for this mistake
+RULE = CURE.guidance.splitlines()[1]
 
 
 def code(text):
@@ -39,7 +40,7 @@ class Rig:
 
     tools, parse = TOOLS, Agent(0).parse
 
-    def __init__(self, environment, cure=CURE.guidance, rlm="No idea.", cancel=None, **limits):
+    def __init__(self, environment, cure=RULE, rlm="No idea.", cancel=None, **limits):
         self.settings = parse({"optimization": limits})
         self.budget = Budget(job_cap(self.settings), Cost())
         self.worker = Worker(environment, self.settings.optimization.max_compile_seconds, cancel or Event())
@@ -77,7 +78,7 @@ def test_rlm_finds_what_follows_what_and_gepa_finds_the_rule_that_works(worker):
         Finding(kind=Kind.REPEATED_REPLY, after=Kind.UNKNOWN_TOOL),
     )
     assert (report.candidate.engine, report.candidate.profile) == (Engine.GEPA, CURE)
-    assert (report.replay.reason, report.notes) == ("replay_improved", ())
+    assert (report.replay.reason, report.notes) == ("replay_improved", (Reason.METRIC_CALLS_SPENT,))
     held_out = {turns[0].text for _, turns in rig.asked} - {case.request for case in search_cases()}
     assert held_out
     assert not any(request in prompt for request in held_out for prompt in rig.prompts)
@@ -87,7 +88,9 @@ def test_a_model_that_cannot_drive_rlm_gets_predict_and_a_flat_gepa_leaves_the_h
     rig = Rig(worker, cure="No rule says this.", max_metric_calls=7)
     report = rig.search()
     assert report.analysis is Engine.PREDICT
-    assert report.candidate == propose(VIEW, NULL, bool)
+    assert report.candidate.engine is Engine.HEURISTIC
+    searched = {guidance for guidance, turns in rig.asked if turns in rig.plays()}
+    assert not any(report.candidate.profile.guidance.partition("\n")[2] in each for each in searched)
     assert set(report.notes) == {
         Reason.RLM_FAILED,
         Reason.ANALYST_UNUSABLE,
@@ -112,14 +115,49 @@ def test_a_reflection_that_ranks_the_cure_first_saves_plays_and_adds_no_text(wor
 
     rig.analyst = analyst
     report = rig.search()
-    assert (report.analysis, report.notes) == (Engine.HEURISTIC, (Reason.RLM_FAILED, Reason.ANALYST_OUTAGE))
-    assert {guidance for guidance, _ in rig.asked} == {"", CURE.guidance}
+    assert report.analysis is Engine.HEURISTIC
+    assert report.notes[:2] == (Reason.RLM_FAILED, Reason.ANALYST_OUTAGE)
+    assert RULE in next(guidance for guidance, _ in rig.asked if guidance)
+    assert not any("Always say" in guidance for guidance, _ in rig.asked)
+    assert report.candidate.profile == CURE
+
+
+def test_gepa_passes_over_a_cure_that_spoils_other_work(worker):
+    harmful = compose([Choice(rule="use_listed_tools")]).guidance.splitlines()[1]
+    rig = Rig(worker)
+
+    def ask(guidance, turns):
+        rig.cure = harmful if harmful in guidance else RULE
+        reply = Rig.ask(rig, guidance, turns)
+        spoilt = harmful in guidance and len(turns[0].text) % 3 == 0
+        return written(Call("response", {"text": "No."})) if spoilt else reply
+
+    rig.ask = ask
+    assert rig.search().candidate.profile == CURE
+    assert harmful in next(guidance for guidance, _ in rig.asked if guidance)
+
+
+def test_each_mistake_has_its_own_plays_and_its_own_rule(worker):
+    other = compose([Choice(rule="run_without_prompts", wording=1)])
+    hangs = {case.request for case in search_cases() if Kind.TERMINAL_HANG in case.kinds}
+    rig = Rig(worker)
+
+    def ask(guidance, turns):
+        reply = Rig.ask(rig, guidance, turns)
+        stuck = turns[0].text in hangs and other.guidance.splitlines()[1] not in guidance
+        return written(Call("code_execution_tool", {"runtime": "terminal", "code": "vi"})) if stuck else reply
+
+    rig.ask = ask
+    report = rig.search(SafeView(messages=[[INVENTED], [StepView(kind=Kind.TERMINAL_HANG)]] * 5))
+    assert report.candidate.profile == compose([*CURE.rules, *other.rules])
+    assert set(report.candidate.targets) == {Kind.UNKNOWN_TOOL, Kind.TERMINAL_HANG}
+    assert 24 < report.plays <= 48
 
 
 def test_gepa_plays_only_what_is_allowed_and_leaves_enough_for_the_replay(worker):
     rig = Rig(worker, max_job_tokens=36_000)
-    report = rig.search(allowed=lambda profile: profile != CURE)
-    assert CURE.guidance not in {guidance for guidance, _ in rig.asked}
+    report = rig.search(allowed=lambda profile: RULE not in profile.guidance and len(profile.rules) < 2)
+    assert not any(RULE in guidance or guidance.count("\n- ") > 1 for guidance, _ in rig.asked)
     assert Reason.JOB_BUDGET_SPENT in report.notes
     assert report.replay.reason == "replay_no_harm"
     assert rig.budget.spent.tokens <= 36_000

@@ -71,11 +71,11 @@ def test_without_a_worker_the_heuristic_is_replayed_and_every_call_is_paid_for(s
 
 
 def test_a_listed_price_counts_against_the_dollar_cap():
-    with Host(StandIn(), settings=settings(optimization={"max_cost_usd": 2.5})) as host:
+    with Host(StandIn(), settings=settings(optimization={"max_cost_usd": 2.2})) as host:
         host.run("__import__('litellm').model_cost['scripted'] = {'output_cost_per_token': 0.001}")
         failed = job(host, gather_evidence(host), "failed")
         assert (failed["reason_code"], failed["disposition"]) == ("job_budget_spent", "review_only")
-        assert 2.5 - 2.048 < failed["spent"]["dollars"] <= 2.5
+        assert 2.2 - 2.048 < failed["spent"]["dollars"] <= 2.2
         assert failed["spent"]["calls"] == len(search_calls(host)) > 1
 
 
