@@ -15,7 +15,7 @@ from ..lifecycle.attempts import Attempt
 from ..lifecycle.change import Install, Situation
 from ..reasons import Reason
 from ..replay.model import Outage
-from ..search.environment import Environment, usual_folder
+from ..search.environment import Environment, Status, usual_folder
 from ..search.job import Models, replayed, search
 from ..search.report import Report
 from ..search.supervisor import Cancelled, Worker
@@ -77,10 +77,10 @@ class Searches:
     def tend(self, install: Install) -> set[str]:
         """Returns the pools whose job has moved."""
         self._settings = install.settings
-        if install.settings.mode is not Mode.OBSERVE and self._build is None:
+        moved, open_jobs = self._collect(install), jobs.open_jobs(install.db)
+        if install.settings.mode is not Mode.OBSERVE and (self._build is None or (open_jobs and self._lost)):
             self.set_up()  # repairs it once, after a restart or a new container
-        moved = self._collect(install)
-        for job in jobs.open_jobs(install.db):
+        for job in open_jobs:
             if self._needs_step(install, job):
                 with writing(install.db):
                     if jobs.open_job(install.db, job.pool) != job:  # a command got there first
@@ -97,6 +97,12 @@ class Searches:
     @property
     def _building(self) -> bool:
         return bool(self._build and self._build.is_alive())
+
+    @property
+    def _lost(self) -> bool:
+        """Built, and gone since: people clear the host's `tmp/` while it runs."""
+        built = self._build and self._build.result == Status(state="ready")
+        return bool(built) and worker_environment().status().state == "missing"
 
     def _collect(self, install: Install) -> set[str]:
         ended = {task: attempt for task, attempt in self._running.items() if not task.is_alive()}

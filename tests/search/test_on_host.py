@@ -10,6 +10,7 @@ from rig.host import Host, wait_for
 from rig.model.prompt import Reply, outage
 from rig.model.scripts import RULE, errs, searcher, slow
 from rig.standin.launch import StandIn
+from usr.plugins.dspy_rlm.helpers.search.environment import Environment, Status
 
 NUMBERS = itertools.count()
 
@@ -228,6 +229,21 @@ def test_the_build_starts_at_install_can_be_retried_and_ends_with_a_disable_or_u
         wait_for(lambda: worker() == "building" and builders())
         host.uninstall()
         assert (builders(), list(tmp_path.iterdir())) == ([], [])
+
+
+def test_a_worker_that_is_deleted_while_the_host_runs_is_built_again_for_the_next_search(tmp_path):
+    built = Environment(tmp_path)
+    built._python.parent.mkdir(parents=True)
+    built._python.touch()
+    built._mark(Status(state="ready"))
+    with Host(StandIn(), settings=settings(), environment={"DSPY_RLM_WORKER_VENV": str(tmp_path)}) as host:
+        chat = host.new_chat("garden")
+        host.say(chat, "Hello.")
+        wait_for(lambda: status(host, chat)["project_counts"]["messages"])
+        assert status(host, chat)["workers"]["state"] == "ready"
+        built.remove()
+        host.command(chat, "optimize")
+        wait_for(lambda: status(host, chat)["workers"]["state"] == "building", 10)
 
 
 def test_autopilot_goes_from_evidence_through_rlm_gepa_replay_and_a_trial_to_activation(agent_zero, tmp_path):
