@@ -152,6 +152,7 @@ class Searches:
             if host is None:
                 return Report(reason=Reason.NO_CHAT_ON_MODEL)
             with closing(open_writer(install.state)) as db:
+                db.execute("PRAGMA busy_timeout = 30000")  # nobody waits on it, and a retry is paid for again
                 budget = attempts.budget_of(db, attempt.job, lambda: self._settings, self._clock)
                 here = Situation(db, install.state, settings, install.now)
                 worker = Worker(worker_environment(), settings.optimization.max_compile_seconds, cancel)

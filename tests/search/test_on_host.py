@@ -1,7 +1,9 @@
 """Searches inside a running host, as a user meets them."""
 
 import itertools
+import sqlite3
 import time
+from contextlib import closing
 
 import psutil
 import pytest
@@ -11,6 +13,7 @@ from rig.model.prompt import Reply, outage
 from rig.model.scripts import RULE, errs, searcher, slow
 from rig.standin.launch import StandIn
 from usr.plugins.dspy_rlm.helpers.search.environment import Environment, Status
+from usr.plugins.dspy_rlm.helpers.store.state import State
 
 NUMBERS = itertools.count()
 
@@ -87,6 +90,17 @@ def test_a_cap_that_is_lowered_holds_for_the_search_that_is_running(reviewing, c
     wait_for(lambda: search_calls(reviewing))
     reviewing.save_settings(settings(optimization={cap: 5}))
     assert job(reviewing, chat, "failed")["spent"]["calls"] == 5
+
+
+def test_a_search_outwaits_a_held_lock(reviewing):
+    on_search(reviewing, lambda reply: slow(reply, 0.2))
+    chat = gather_evidence(reviewing)
+    wait_for(lambda: search_calls(reviewing))
+    with closing(sqlite3.connect(State(reviewing.state_dir).store)) as db:
+        db.execute("BEGIN IMMEDIATE")
+        time.sleep(3)
+    del reviewing.model.scripts[0]
+    assert job(reviewing, chat, "done")["attempts"] == 1
 
 
 def test_a_gateways_model_has_its_makers_price_and_the_analysis_leaves_the_replay_its_share(reviewing):
