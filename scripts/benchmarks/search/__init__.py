@@ -24,10 +24,12 @@ LIFTED = {
 def main(arguments: list[str]) -> int:
     # Here, because `plain` is part of this package and runs without the host's libraries.
     from benchmarks.search.ours import measure, worker_environment
+    from benchmarks.search.unlike import POPULATIONS
 
     parser = argparse.ArgumentParser(prog="scripts/bench search", description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="each seed gives other agents")
     parser.add_argument("--agents", type=int, default=30)
+    parser.add_argument("--population", choices=POPULATIONS, default="planted")
     parser.add_argument(
         "--max-metric-calls", type=int, help="in place of the default, with the other caps lifted"
     )
@@ -39,14 +41,17 @@ def main(arguments: list[str]) -> int:
     limits = {"max_metric_calls": options.max_metric_calls} | LIFTED if options.max_metric_calls else {}
 
     worker = worker_environment()
-    rows = [measure(seed, worker, limits) for seed in seeds]
+    rows = [measure(POPULATIONS[options.population](seed), worker, limits) for seed in seeds]
     plain = {}
     for size in PLAIN_VALIDATION:
-        command = worker.command("benchmarks.search.plain", *map(str, (PLAIN_CALLS, size, *seeds)))
+        command = worker.command(
+            "benchmarks.search.plain", *map(str, (options.population, PLAIN_CALLS, size, *seeds))
+        )
         variables = worker.variables | {"PYTHONPATH": str(ROOT / "scripts")}
         run = subprocess.run(command, env=variables, capture_output=True, check=True)
         plain[size] = json.loads(run.stdout)
-    figures = {"seed": options.seed, "agents": options.agents} | summary(rows, list(plain.values()))
+    figures = {name: vars(options)[name] for name in ("seed", "agents", "population")}
+    figures |= summary(rows, list(plain.values()))
     lines = (f"{name:32} {value}" for name, value in figures.items())
     sys.stdout.write((json.dumps(figures) if options.json else "\n".join(lines)) + "\n")
     return 0

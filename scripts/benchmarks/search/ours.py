@@ -54,14 +54,13 @@ def worker_environment() -> Environment:
     return environment
 
 
-def measure(seed: int, environment: Environment, limits: Mapping[str, int]) -> dict[str, float]:
+def measure(agent: Agent, environment: Environment, limits: Mapping[str, int]) -> dict[str, float]:
     """A candidate gains nothing unless its replay admits it to a trial."""
     settings = parse({"optimization": limits})
 
     def allowed(profile: Profile) -> bool:
         return len(profile.guidance) <= settings.prompt.max_injected_chars
 
-    agent = Agent(seed)
     view = agent.evidence()
     budget = Budget(job_cap(settings), Cost())
     model = Metered(agent, budget)

@@ -13,6 +13,7 @@ import gepa
 
 import checkout  # noqa: F401
 from benchmarks.search.agents import Agent
+from benchmarks.search.unlike import POPULATIONS
 from usr.plugins.dspy_rlm.helpers.guidance.profile import MAX_RULES, Choice, compose
 from usr.plugins.dspy_rlm.helpers.replay.case import Case, Partition
 from usr.plugins.dspy_rlm.helpers.replay.drills import bearing_on, drills
@@ -26,8 +27,8 @@ def choices(candidate: dict[str, str]) -> list[Choice]:
 
 
 class Adapter:
-    def __init__(self, seed: int) -> None:
-        self.agent, self.draw = Agent(seed), Random(seed)
+    def __init__(self, agent: Agent, seed: int) -> None:
+        self.agent, self.draw = agent, Random(seed)
         self.findings = counted(self.agent.evidence())
         self.weights = {finding: finding.messages(self.agent.evidence()) for finding in self.findings}
 
@@ -55,8 +56,8 @@ class Adapter:
         return {"rules": json.dumps([choice.model_dump() for choice in profile.rules])}
 
 
-def curve(seed: int, max_calls: int, validation: int) -> list[tuple[int, float]]:
-    adapter = Adapter(seed)
+def curve(agent: Agent, seed: int, max_calls: int, validation: int) -> list[tuple[int, float]]:
+    adapter = Adapter(agent, seed)
     kinds = [finding.kind for finding in adapter.findings]
     points = [(0, 0.0)]
 
@@ -81,7 +82,7 @@ def curve(seed: int, max_calls: int, validation: int) -> list[tuple[int, float]]
 
 
 if __name__ == "__main__":
-    most, size, *seeds = map(int, sys.argv[1:])
+    most, size, *seeds = map(int, sys.argv[2:])
     with redirect_stdout(sys.stderr):
-        curves = [curve(seed, most, size) for seed in seeds]
+        curves = [curve(POPULATIONS[sys.argv[1]](seed), seed, most, size) for seed in seeds]
     print(json.dumps(curves))
