@@ -61,7 +61,10 @@ class Reason(StrEnum):
     MODEL_OUTAGE = "model_outage", "The chat model did not answer, so nothing was scored."
     JOB_BUDGET_SPENT = "job_budget_spent", "The search was cut short by its budget."
     DAY_BUDGET_SPENT = "day_budget_spent", "Today's budget for searches is spent."
-    REPLAY_CUT_SHORT = "replay_cut_short", "The budget ended before the replay had paired every drill."
+    REPLAY_CUT_SHORT = (
+        "replay_cut_short",
+        "The replay saw no harm, but ended before it had paired every drill.",
+    )
     METRIC_CALLS_SPENT = "metric_calls_spent", "GEPA was cut short by its limit on drills."
     WORKER_NOT_READY = "worker_not_ready", "The worker is not set up, so RLM and GEPA did not run."
     WORKER_FAILED = "worker_failed", "The worker ended without a result."

@@ -14,7 +14,7 @@ from ..reasons import Refusal
 from ..values import Value, digest
 from .case import Case, Partition
 from .drills import bearing_on, drills
-from .model import Model
+from .model import Model, Outage
 from .play import play
 
 
@@ -37,9 +37,9 @@ class Score(Value):
 class Pair(Value):
     case: str
     control: bool
-    incumbent: Score | None  # None if the candidate passed, and no budget was left to see if that is a win
+    incumbent: Score | None  # None if the comparison ended before it played
     candidate: Score
-    lost: bool = False  # only the incumbent passed, and the same happened on a second case of its family
+    lost: bool = False  # only the incumbent passed, and the same happened again
 
     @property
     def won(self) -> bool:
@@ -57,7 +57,8 @@ class Comparison(Value):
 
     @property
     def cut_short(self) -> bool:
-        return any(pair.incumbent is None for pair in self.pairs)
+        """It saw no harm, but the incumbent did not play every case."""
+        return self.disposition is not Disposition.REJECTED and any(not pair.incumbent for pair in self.pairs)
 
 
 def compare(
@@ -73,8 +74,8 @@ def compare(
     """Compares two guidance texts on `sample_size` holdout cases and half as many controls.
 
     `tolerance` is the share of either group that the candidate may lose. `cases` defaults to the drills.
-    The plays that can show harm come first. If a call is refused once the controls and half of the holdout
-    cases have shown none, the verdict stands on those. Any other refusal or an Outage passes through.
+    The plays that can show harm come first. If they have shown none, the verdict outlasts an Outage, and it
+    outlasts a refused call from half way through the holdout cases. Otherwise those pass through.
     """
     if cases is None:
         cases = drills(Partition.HOLDOUT) + drills(Partition.CONTROL)
@@ -86,21 +87,30 @@ def compare(
 
     def look_for_losses(group: Sequence[Case]) -> None:
         for case in group:
-            second = next((each for each in fit if each.family == case.family and each.id != case.id), case)
-            pairs[case.id] = _pair(case, second, candidate, incumbent, model)
+            after = _score(case, candidate, model)
+            control = case.partition is Partition.CONTROL
+            # A failure counts as a loss until it is cleared, in case the plays for that are never made.
+            pair = Pair(case=case.id, control=control, incumbent=None, candidate=after, lost=not after.passed)
+            pairs[case.id] = pair
+            if pair.lost:
+                before = _score(case, incumbent, model)
+                second = next((c for c in fit if c.family == case.family and c.id != case.id), case)
+                lost = before.passed and _loses_again((second, case), candidate, incumbent, model)
+                pairs[case.id] = pair.model_copy(update={"incumbent": before, "lost": lost})
 
     try:
         look_for_losses(controls)
-        if _verdict(pairs.values(), tolerance).reason != "control_regression":
-            look_for_losses(held_out)
+        if (so_far := _verdict(pairs.values(), tolerance)).disposition is Disposition.REJECTED:
+            return so_far
+        look_for_losses(held_out)
         for case in (*held_out, *controls):
-            if case.id in pairs and pairs[case.id].incumbent is None:
+            if pairs[case.id].incumbent is None:
                 before = _score(case, incumbent, model)
                 pairs[case.id] = pairs[case.id].model_copy(update={"incumbent": before})
-    except Refusal:
+    except (Refusal, Outage) as stop:
         so_far = _verdict(pairs.values(), tolerance)
-        enough = len(pairs) >= len(controls) + len(held_out) / 2 and so_far.cut_short
-        if not enough or so_far.reason == "replay_regression":  # wins not yet seen might make up for it
+        needed = len(controls) + len(held_out) / (2 if isinstance(stop, Refusal) else 1)
+        if len(pairs) < needed or not so_far.cut_short:
             raise
     return _verdict(pairs.values(), tolerance)
 
@@ -118,17 +128,18 @@ def _score(case: Case, guidance: str, model: Model) -> Score:
     return Score(passed=played.passed, mistake=played.mistake)
 
 
-def _pair(case: Case, second: Case, candidate: str, incumbent: str, model: Model) -> Pair:
-    """A case that the candidate passes cannot be lost, so the incumbent does not play it yet."""
-    after = _score(case, candidate, model)
-    before = None if after.passed else _score(case, incumbent, model)
-    # Any change to a prompt flips a few replies, and one flip must not reject a harmless rule. Playing the
-    # same case again would prove nothing, where a model always gives the same reply.
-    lost = bool(before and before.passed) and (
-        not play(second, candidate, model).passed and play(second, incumbent, model).passed
-    )
-    control = case.partition is Partition.CONTROL
-    return Pair(case=case.id, control=control, incumbent=before, candidate=after, lost=lost)
+def _loses_again(cases: Iterable[Case], candidate: str, incumbent: str, model: Model) -> bool:
+    """By the first case that either passes.
+
+    Any change to a prompt flips a few replies, and one flip must not reject a harmless rule. The same case
+    again comes last, because it proves nothing where a model always gives the same reply.
+    """
+    for case in cases:
+        if play(case, candidate, model).passed:
+            return False
+        if play(case, incumbent, model).passed:
+            return True
+    return False
 
 
 def _verdict(pairs: Collection[Pair], tolerance: float) -> Comparison:

@@ -12,7 +12,7 @@ from ..replay.drills import drills
 from ..replay.model import Model, Outage
 from ..settings import Settings
 from .budget import Budget, Spent
-from .candidate import Engine
+from .candidate import Candidate, Engine
 from .evolving import Evolving
 from .findings import Finding, counted, refined
 from .heuristic import Allowed, first_allowed, propose
@@ -50,10 +50,17 @@ def search(
     evolving = Evolving(incumbent, allowed, models.chat, limits.max_metric_calls, tasks)
     with budget.keeping(calls=REPLAY_CALLS_PER_SAMPLE * limits.replay_audit_sample_size):
         analysis, findings = _analyse(view, models, worker, settings, notes)
-        informed = first_allowed(findings, incumbent, allowed, analysis)
-        if informed and informed.profile != candidate.profile:
-            candidate = informed
-        elif analysis is not Engine.HEURISTIC:
+
+        def suggestion(allowed: Allowed) -> Candidate | None:
+            """It is the analysis's only if the counts alone would have given another."""
+            plain, informed = (
+                propose(view, incumbent, allowed),
+                first_allowed(findings, incumbent, allowed, analysis),
+            )
+            return informed if plain and informed and informed.profile != plain.profile else plain
+
+        candidate = suggestion(allowed) or candidate
+        if analysis is not candidate.engine:
             notes.append(Reason.ANALYSIS_ADDED_NOTHING)
         try:
             worker.require_ready()
@@ -61,11 +68,8 @@ def search(
         except Refusal as refusal:
             notes.append(refusal.reason)
             if refusal.reason is Reason.GEPA_NO_GAIN:  # a rule that has just failed its drills goes last
-
-                def untried(profile: Profile) -> bool:
-                    return allowed(profile) and not evolving.tried.issuperset(profile.rules)
-
-                candidate = first_allowed(findings, incumbent, untried, candidate.engine) or candidate
+                tried = evolving.tried
+                candidate = suggestion(lambda p: allowed(p) and not tried.issuperset(p.rules)) or candidate
         except Outage:
             notes.append(Reason.MODEL_OUTAGE)
     report = Report(
@@ -105,7 +109,8 @@ def replayed(
         return report.model_copy(update={"reason": spent.reason})
     except Outage:
         return report.model_copy(update={"reason": Reason.MODEL_OUTAGE})
-    used = tuple(task.id for task in tasks if task.id in played or task.id in replay.cases)
+    families = {task.family for task in tasks if task.id in replay.cases}  # a loss is checked within its own
+    used = tuple(task.id for task in tasks if task.id in played or task.family in families)
     candidate = report.candidate.model_copy(update={"fixtures": used})
     notes = (*report.notes, Reason.REPLAY_CUT_SHORT) if replay.cut_short else report.notes
     return report.model_copy(update={"replay": replay, "candidate": candidate, "notes": notes})

@@ -24,7 +24,8 @@ Array = NDArray[np.float32]
 Numbers = NDArray[np.intp]
 Curve = Sequence[tuple[float, float]]  # a distribution, as points of its quantile function
 
-# What is assumed before any play. These are round guesses, and a few plays outweigh them.
+# What is assumed before any play. It is not measured on real models, and is close to what the benchmark's
+# simulated agents are drawn from, with wider tails.
 WORKS, VARIANT_WORKS, FAVOURITE_WORKS = 0.3, 0.1, 0.4  # the chance that an option removes most of a mistake
 MISTAKE_RATE: Curve = ((0, 0.01), (0.1, 0.3), (0.95, 0.9), (1, 0.999))  # on the drills that can show it
 OTHERWISE_PASSED: Curve = ((0, 0.02), (0.05, 0.88), (1, 0.999))
@@ -33,10 +34,10 @@ LOSS_PER_TOKEN = 0.0001
 STEADY = 0.7  # how often a drill goes the way that it leans, and not by a fresh draw
 
 SAMPLES = 1000
-ECHO = 0.2  # a model treats a family's drills much alike, so each new one says this much less
+ECHO = 0.1  # a model treats a family's drills much alike, so each new one says this much less
 STAKE = 0.55  # times the root of a mistake's share of messages, so that a rare one is still worth a rule
-WORTH_TRYING = 0.015  # what an option must stand to gain, as a share of the score
-WORTH_PLAYING = 1e-6  # the variance of gains that a call must explain, likewise
+WORTH_TRYING = 0.005  # what an option must stand to gain, as a share of the score
+WORTH_PLAYING = 1e-7  # the variance of gains that a call must explain, likewise
 PASSED, OTHER = -2, -1  # the outcomes that name no part. As a cause, OTHER is the last
 # A play always names these. Any other mistake may pass for a sound call that did the wrong thing.
 MALFORMED = {Kind.MISFORMATTED_REPLY, Kind.BROKEN_CALL, Kind.UNKNOWN_TOOL, Kind.BAD_ARGUMENTS}

@@ -97,10 +97,15 @@ def test_one_flipped_reply_is_no_loss_even_if_the_model_always_gives_it(agent):
     assert (report.pairs[0].candidate.passed, report.disposition) == (False, "promotion_ready")
 
 
-def limited(model, calls):
+def test_a_rule_that_fails_everything_is_rejected_however_little_the_incumbent_passes(agent):
+    only = run(agent(lambda guidance, case: True)).cases[-1]
+    assert run(agent(lambda guidance, case: not guidance and case.id == only)).disposition == "rejected"
+
+
+def limited(model, calls, error=None):
     def ask(guidance, turns, ask=model.ask):
         if len(model.asked) >= calls:
-            raise Refusal(Reason.JOB_BUDGET_SPENT)
+            raise error or Refusal(Reason.JOB_BUDGET_SPENT)
         return ask(guidance, turns)
 
     model.ask = ask
@@ -110,6 +115,7 @@ def limited(model, calls):
 def test_the_plays_that_can_show_harm_come_first(agent):
     report = run(limited(agent(lambda guidance, case: guidance), 16))
     assert (report.reason, len(report.pairs), report.cut_short) == ("replay_improved", 9, True)
+    assert run(limited(agent(lambda guidance, case: guidance), 16, Outage)) == report
     with pytest.raises(Refusal):
         run(limited(agent(lambda guidance, case: guidance), 5))
 
@@ -127,7 +133,10 @@ def test_a_verdict_on_a_short_budget_admits_only_what_showed_no_harm(seed, agent
         with suppress(Refusal):
             short = run(model)
             assert short.cut_short
-            assert short.reason == "control_regression" or len(short.pairs) >= 6
+            assert len(short.pairs) >= 6
+            assert all(
+                now.lost >= at_last.lost for now, at_last in zip(short.pairs, full.pairs, strict=False)
+            )
             if len(short.pairs) == len(full.pairs):
                 assert short.disposition == full.disposition
 
