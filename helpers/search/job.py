@@ -20,7 +20,7 @@ from .protocol import Analyse, Answer, Ask, Found, Request
 from .report import Report
 from .supervisor import Worker
 
-REPLAY_CALLS_PER_SAMPLE = 3  # for the plays that can show harm, with controls and cases of several steps
+REPLAY_CALLS_PER_SAMPLE = 3.5  # for the plays that can show harm, with controls, later steps and checks
 
 
 class Models(NamedTuple):
@@ -48,7 +48,7 @@ def search(
     limits = settings.optimization
     notes: list[Reason] = []
     evolving = Evolving(incumbent, allowed, models.chat, limits.max_metric_calls, tasks)
-    with budget.keeping(calls=REPLAY_CALLS_PER_SAMPLE * limits.replay_audit_sample_size):
+    with budget.keeping(calls=round(REPLAY_CALLS_PER_SAMPLE * limits.replay_audit_sample_size)):
         analysis, findings = _analyse(view, models, worker, settings, notes)
 
         def suggestion(allowed: Allowed) -> Candidate | None:
