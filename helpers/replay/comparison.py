@@ -4,8 +4,9 @@ A few cases cannot prove a gain. That is left to the live trial, which only harm
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from enum import StrEnum
+from functools import partial
 from itertools import zip_longest
 from typing import Literal
 
@@ -39,7 +40,7 @@ class Pair(Value):
     control: bool
     incumbent: Score | None  # None if the comparison ended before it played
     candidate: Score
-    lost: bool = False  # only the incumbent passed, and the same happened again
+    lost: bool = False  # only the incumbent passed, and no further play showed that to be a fluke
 
     @property
     def won(self) -> bool:
@@ -83,36 +84,21 @@ def compare(
     controls = sample((c for c in fit if c.partition is Partition.CONTROL), -(-sample_size // 2), seed)
     bearing = (case for case in bearing_on(fit, targets) if case.partition is Partition.HOLDOUT)
     held_out = sample(bearing, sample_size, seed)
-    pairs: dict[str, Pair] = {}
-
-    def look_for_losses(group: Sequence[Case]) -> None:
-        for case in group:
-            after = _score(case, candidate, model)
-            control = case.partition is Partition.CONTROL
-            # A failure counts as a loss until it is cleared, in case the plays for that are never made.
-            pair = Pair(case=case.id, control=control, incumbent=None, candidate=after, lost=not after.passed)
-            pairs[case.id] = pair
-            if pair.lost:
-                before = _score(case, incumbent, model)
-                second = next((c for c in fit if c.family == case.family and c.id != case.id), case)
-                lost = before.passed and _loses_again((second, case), candidate, incumbent, model)
-                pairs[case.id] = pair.model_copy(update={"incumbent": before, "lost": lost})
-
+    duel = _Duel(candidate, incumbent, model, fit, tolerance)
     try:
-        look_for_losses(controls)
-        if (so_far := _verdict(pairs.values(), tolerance)).disposition is Disposition.REJECTED:
-            return so_far
-        look_for_losses(held_out)
-        for case in (*held_out, *controls):
-            if pairs[case.id].incumbent is None:
-                before = _score(case, incumbent, model)
-                pairs[case.id] = pairs[case.id].model_copy(update={"incumbent": before})
+        for case in controls:
+            duel.add(case)
+        if duel.verdict.disposition is not Disposition.REJECTED:
+            for case in held_out:
+                duel.add(case)
+            for finish in duel.open_plays():
+                finish()
     except (Refusal, Outage) as stop:
-        so_far = _verdict(pairs.values(), tolerance)
+        cleared = sum(pair.candidate.passed or bool(pair.incumbent) for pair in duel.verdict.pairs)
         needed = len(controls) + len(held_out) / (2 if isinstance(stop, Refusal) else 1)
-        if len(pairs) < needed or not so_far.cut_short:
+        if cleared < needed or not duel.verdict.cut_short:
             raise
-    return _verdict(pairs.values(), tolerance)
+    return duel.verdict
 
 
 def sample(cases: Iterable[Case], size: int, seed: str) -> list[Case]:
@@ -123,36 +109,81 @@ def sample(cases: Iterable[Case], size: int, seed: str) -> list[Case]:
     return [case for rank in zip_longest(*families.values()) for case in rank if case][:size]
 
 
-def _score(case: Case, guidance: str, model: Model) -> Score:
-    played = play(case, guidance, model)
-    return Score(passed=played.passed, mistake=played.mistake)
+class _Duel:
+    """Puts off each play that could only improve the verdict, so that a short budget still sees harm."""
 
+    def __init__(
+        self, candidate: str, incumbent: str, model: Model, cases: Sequence[Case], tolerance: float
+    ) -> None:
+        self._candidate, self._incumbent, self._model = candidate, incumbent, model
+        self._cases, self._tolerance = cases, tolerance
+        self._pairs: dict[str, Pair] = {}
+        self._unpaired: list[Case] = []  # the candidate passed these, which may be wins
+        self._unchecked: list[Case] = []  # these count as lost, but may be flukes
 
-def _loses_again(cases: Iterable[Case], candidate: str, incumbent: str, model: Model) -> bool:
-    """By the first case that either passes.
+    def add(self, case: Case) -> None:
+        after, control = self._score(case, self._candidate), case.partition is Partition.CONTROL
+        self._pairs[case.id] = Pair(case=case.id, control=control, incumbent=None, candidate=after)
+        self._unpaired.insert(0, case)
+        if not after.passed:
+            self._pair(case)
+        for finish in self.open_plays(case.partition):
+            if self.verdict.disposition is Disposition.REJECTED:
+                finish()
 
-    Any change to a prompt flips a few replies, and one flip must not reject a harmless rule. The same case
-    again comes last, because it proves nothing where a model always gives the same reply.
-    """
-    for case in cases:
-        if play(case, candidate, model).passed:
-            return False
-        if play(case, incumbent, model).passed:
-            return True
-    return False
+    def open_plays(self, partition: Partition | None = None) -> list[Callable[[], None]]:
+        """A win cannot make up for a lost control."""
+        wins = [] if partition is Partition.CONTROL else self._unpaired
+        return [
+            partial(finish, case)
+            for finish, cases in ((self._pair, wins), (self._check, self._unchecked))
+            for case in cases
+            if partition in (None, case.partition)
+        ]
 
+    def _pair(self, case: Case) -> None:
+        before, pair = self._score(case, self._incumbent), self._pairs[case.id]
+        lost = before.passed and not pair.candidate.passed
+        self._pairs[case.id] = pair.model_copy(update={"incumbent": before, "lost": lost})
+        self._unpaired.remove(case)
+        self._unchecked += [case] * lost
 
-def _verdict(pairs: Collection[Pair], tolerance: float) -> Comparison:
-    controls = [pair for pair in pairs if pair.control]
-    held_out = [pair for pair in pairs if not pair.control]
-    gain = sum(pair.won - pair.lost for pair in held_out)
-    reason: Reason
-    if sum(pair.lost for pair in controls) > tolerance * len(controls):
-        disposition, reason = Disposition.REJECTED, "control_regression"
-    elif not held_out:
-        disposition, reason = Disposition.REVIEW_ONLY, "missing_baseline"
-    elif -gain > tolerance * len(held_out):
-        disposition, reason = Disposition.REJECTED, "replay_regression"
-    else:
-        disposition, reason = Disposition.PROMOTION_READY, "replay_improved" if gain > 0 else "replay_no_harm"
-    return Comparison(disposition=disposition, reason=reason, pairs=tuple(pairs))
+    def _check(self, case: Case) -> None:
+        """Any change to a prompt flips a few replies, and one flip must not reject a harmless rule.
+
+        A second case of the family decides. Only if both fail that is the same case played again, which
+        proves nothing where a model always gives the same reply.
+        """
+        second = next((each for each in self._cases if each.family == case.family and each != case), case)
+        lost = False
+        for each in (second, case):
+            if self._score(each, self._candidate).passed or (
+                lost := self._score(each, self._incumbent).passed
+            ):
+                break
+        self._pairs[case.id] = self._pairs[case.id].model_copy(update={"lost": lost})
+        self._unchecked.remove(case)
+
+    def _score(self, case: Case, guidance: str) -> Score:
+        played = play(case, guidance, self._model)
+        return Score(passed=played.passed, mistake=played.mistake)
+
+    @property
+    def verdict(self) -> Comparison:
+        pairs, tolerance = tuple(self._pairs.values()), self._tolerance
+        controls = [pair for pair in pairs if pair.control]
+        held_out = [pair for pair in pairs if not pair.control]
+        gain = sum(pair.won - pair.lost for pair in held_out)
+        reason: Reason
+        if sum(pair.lost for pair in controls) > tolerance * len(controls):
+            disposition, reason = Disposition.REJECTED, "control_regression"
+        elif not held_out:
+            disposition, reason = Disposition.REVIEW_ONLY, "missing_baseline"
+        elif -gain > tolerance * len(held_out):
+            disposition, reason = Disposition.REJECTED, "replay_regression"
+        else:
+            disposition, reason = (
+                Disposition.PROMOTION_READY,
+                "replay_improved" if gain > 0 else "replay_no_harm",
+            )
+        return Comparison(disposition=disposition, reason=reason, pairs=pairs)

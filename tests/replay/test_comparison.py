@@ -120,6 +120,14 @@ def test_the_plays_that_can_show_harm_come_first(agent):
         run(limited(agent(lambda guidance, case: guidance), 5))
 
 
+def test_a_win_makes_up_for_a_loss_before_calls_are_spent_on_checking_it(agent):
+    lost = BY_ID[run(agent(lambda guidance, case: True)).cases[4]].family
+    model = agent(lambda guidance, case: bool(guidance) != (case.family == lost))
+    report = run(limited(model, 17))
+    assert (report.disposition, len(report.pairs)) == ("promotion_ready", 9)
+    assert [pair.lost for pair in report.pairs].count(True) == 1
+
+
 @pytest.mark.parametrize("seed", range(15))
 def test_a_verdict_on_a_short_budget_admits_only_what_showed_no_harm(seed, agent):
     draw = random.Random(seed)
@@ -134,10 +142,9 @@ def test_a_verdict_on_a_short_budget_admits_only_what_showed_no_harm(seed, agent
             short = run(model)
             assert short.cut_short
             assert len(short.pairs) >= 6
-            assert all(
-                now.lost >= at_last.lost for now, at_last in zip(short.pairs, full.pairs, strict=False)
-            )
-            if len(short.pairs) == len(full.pairs):
+            judged = [pair for pair in short.pairs if pair.incumbent or pair.candidate.passed]
+            assert all(now.lost >= at_last.lost for now, at_last in zip(judged, full.pairs, strict=False))
+            if len(judged) == len(full.pairs):
                 assert short.disposition == full.disposition
 
 
