@@ -114,7 +114,7 @@ CALLS = {
     "the tool's own bug": ([call("buggy", city="Oslo")], ["tool_exception", OK]),
     "unexpected argument": ([call("typed", city="Oslo", **{SECRET: 1})], ["bad_arguments", OK]),
     "oversized output": ([call("floods", a=1)], ["oversized_output", OK]),
-    "no such profile": ([call("call_subordinate", message="Hi", profile=SECRET)], ["bad_arguments", OK]),
+    "no such profile": ([call("call_subordinate", message="Hi", profile=SECRET * 2)], ["bad_arguments", OK]),
     "wait with no duration": ([call("wait", duration=1)], ["bad_arguments", OK]),
     "notice with no message": ([call("notify_user", text=SECRET)], ["bad_arguments", OK]),
     "no such secret": ([call("reports", say="§§secret(NO_SUCH_KEY)")], ["bad_arguments", OK]),
