@@ -136,7 +136,8 @@ class Host:
         try:
             wait_for(self._sign_in, 300)
         except HostError:
-            raise HostError(f"The host did not start:\n{self.log()[-4000:]}") from None
+            self.process.abort()
+            raise HostError(f"The host did not start:\n{self.log()[-20_000:]}") from None
         if "A0_SET_mcp_servers" in self.process.environment:
             wait_for(lambda: any(s["tool_count"] for s in self.post("mcp_servers_status")["status"]), 60)
 

@@ -1,6 +1,7 @@
 """The host's process, and everything that it starts."""
 
 import os
+import signal
 import socket
 import subprocess
 from contextlib import suppress
@@ -36,7 +37,7 @@ class Process:
     def __init__(self, folder: Path, log: Path, environment: dict[str, str]) -> None:
         self.folder = folder
         self.log = log
-        self.environment = inherited() | {"PYTHONUNBUFFERED": "1"} | environment
+        self.environment = inherited() | {"PYTHONUNBUFFERED": "1", "PYTHONFAULTHANDLER": "1"} | environment
         self.current: subprocess.Popen[bytes] | None = None
         self._descendants: list[psutil.Process] = []
 
@@ -67,6 +68,12 @@ class Process:
                 self.current.wait(10)  # as long as `docker stop` waits
         self.current.kill()
         self.current.wait()
+
+    def abort(self) -> None:
+        """End the host, with the stack of each of its threads in the log."""
+        if self.current and self.alive:
+            self.current.send_signal(signal.SIGABRT)
+            self.current.wait()
 
     def close(self) -> None:
         self.stop(kill=True)
