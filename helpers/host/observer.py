@@ -51,6 +51,16 @@ class Observer:
     def host_started(self, _: None, **kwargs: Any) -> None:
         self._service.wait_until_ready()
 
+    def host_initializing(self, _: None, **kwargs: Any) -> None:
+        """The host hangs for good if a file in a plugin's folder changes while it sets up its watchdog.
+
+        It then takes its own lock and the watchdog's in one order, and the watchdog's thread in the other.
+        """
+        self._service.hold()
+
+    def host_initialized(self, _: None, **kwargs: Any) -> None:
+        self._service.resume()
+
     def message_received(self, _: None, **kwargs: Any) -> None:
         """On a request's own thread, so that a change of mode or a Safety Bypass holds for this message."""
         if not threading.current_thread().name.startswith(_CHAT_LOOPS):

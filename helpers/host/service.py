@@ -74,6 +74,7 @@ class Service:
         self._swept_at = 0.0
         self._listed: set[tuple[str, str]] = set()
         self._controls_lock = threading.Lock()
+        self._ticking, self._held = threading.Lock(), False
         self._ready, self._stopping, self._done = threading.Event(), threading.Event(), threading.Event()
         self._wake, self._waiting = threading.Event(), deque[threading.Event]()
         self._announced: int | None = None  # the position of the last event that was looked at
@@ -116,6 +117,15 @@ class Service:
     def wait_until_ready(self) -> None:
         self._ready.wait(5)
 
+    def hold(self) -> None:
+        """Write nothing until `resume`."""
+        self._held = self._held or self._ticking.acquire(timeout=10)
+
+    def resume(self) -> None:
+        if self._held:
+            self._held = False
+            self._ticking.release()
+
     def catch_up(self) -> None:
         """Wait for a whole tick, so that what was committed before this holds for the next message."""
         self._waiting.append(done := threading.Event())
@@ -130,7 +140,8 @@ class Service:
     def _watch(self) -> None:
         """Apart from the service's thread, which may be waiting for the store."""
         while not self._done.wait(OVERDUE_SECONDS / 2):
-            self._backlog.note()
+            if not self._held:
+                self._backlog.note()
 
     def _overdue(self) -> int:
         late = time.monotonic() - self._saved_at > OVERDUE_SECONDS
@@ -143,7 +154,8 @@ class Service:
         while not stopping and (PLUGIN / "plugin.yaml").exists():
             self._wake.clear()
             waiting = [self._waiting.popleft() for _ in range(len(self._waiting))]
-            self._tick()
+            with self._ticking:
+                self._tick()
             for event in (self._ready, *waiting):
                 event.set()
             busy = len(self._queue) >= BATCH and not self.trouble

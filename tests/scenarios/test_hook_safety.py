@@ -190,3 +190,25 @@ def test_facts_keep_to_their_limits_and_daily_counts_stay(start_host):
     wait_for(lambda: not recorded.steps(host, chat))
     assert recorded.rows(host, "SELECT count(*) FROM messages") == [(0,)]
     assert recorded.rows(host, "SELECT sum(count), sum(with_mistakes) FROM daily_messages") == [(6, 6)]
+
+
+def test_nothing_is_written_while_the_host_sets_up_its_watchdog(start_host):
+    meanwhile = """
+import os, pathlib, sys, time
+from helpers.extension import Extension
+
+class Meanwhile(Extension):
+    def execute(self, **kwargs):
+        def stamps():
+            state = pathlib.Path("usr/plugins/dspy_rlm/state")
+            return {path: path.stat().st_mtime_ns for path in state.iterdir()}
+
+        before = stamps()
+        sys.modules["dspy_rlm_running"].faults["facts_dropped"] += 1
+        time.sleep(1)
+        os.environ["QUIET"] = str(bool(before) and stamps() == before)
+"""
+    point = "usr/plugins/rig_probe/extensions/python/_functions/__main__/init_a0/end"
+    host = start_host(files={f"{point}/_11_wait.py": meanwhile})
+    assert host.run("__import__('os').environ['QUIET']") == "True"
+    wait_for(lambda: not host.run("+__import__('sys').modules['dspy_rlm_running'].faults"))
