@@ -248,3 +248,14 @@ def test_thumbs_send_the_reply_s_id_and_nothing_of_its_text(real_host, visit):
         assert rows(
             real_host, "SELECT up FROM votes JOIN messages ON ref = message WHERE chat = ?", chat
         ) == [(0,)]
+
+
+def test_a_replay_that_was_cut_short_says_so(start_host, visit):
+    host = start_host(settings=settings("review") | {"optimization": {"max_job_calls": 15}})
+    chat = used_chat(host, "short")
+    host.command(chat, "propose", rules=[{"rule": "use_listed_tools"}])
+    with visit(host) as person:
+        person.open()
+        person.inspect(chat)
+        person.show("Improvement")
+        person.sees("the two columns do not compare")
