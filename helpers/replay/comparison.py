@@ -149,20 +149,22 @@ class _Duel:
         self._unchecked += [case] * lost
 
     def _check(self, case: Case) -> None:
+        self._pairs[case.id] = self._pairs[case.id].model_copy(update={"lost": self._loses_again(case)})
+        self._unchecked.remove(case)
+
+    def _loses_again(self, case: Case) -> bool:
         """Any change to a prompt flips a few replies, and one flip must not reject a harmless rule.
 
         A second case of the family decides. Only if both fail that is the same case played again, which
         proves nothing where a model always gives the same reply.
         """
         second = next((each for each in self._cases if each.family == case.family and each != case), case)
-        lost = False
         for each in (second, case):
-            if self._score(each, self._candidate).passed or (
-                lost := self._score(each, self._incumbent).passed
-            ):
-                break
-        self._pairs[case.id] = self._pairs[case.id].model_copy(update={"lost": lost})
-        self._unchecked.remove(case)
+            if self._score(each, self._candidate).passed:
+                return False
+            if self._score(each, self._incumbent).passed:
+                return True
+        return False
 
     def _score(self, case: Case, guidance: str) -> Score:
         played = play(case, guidance, self._model)
@@ -182,8 +184,6 @@ class _Duel:
         elif -gain > tolerance * len(held_out):
             disposition, reason = Disposition.REJECTED, "replay_regression"
         else:
-            disposition, reason = (
-                Disposition.PROMOTION_READY,
-                "replay_improved" if gain > 0 else "replay_no_harm",
-            )
+            disposition = Disposition.PROMOTION_READY
+            reason = "replay_improved" if gain > 0 else "replay_no_harm"
         return Comparison(disposition=disposition, reason=reason, pairs=pairs)
