@@ -5,6 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from rig.browser import open_page
 from rig.host import Host, wait_for
 from rig.model.prompt import answer
 from rig.model.scripts import RULE, play
@@ -14,6 +15,8 @@ from usr.plugins.dspy_rlm.helpers.store.ledger import Receipt, ref_of
 
 TABS = ("Overview", "Improvement", "Evidence", "Policy", "Receipts", "Privacy")
 MARKUP = "<img src=x onerror=alert(1)>"
+# The tests that share a host replay more in a day than the default allows, at the real prompt's size.
+REVIEWING = settings("review", live_refresh_seconds=1) | {"optimization": {"max_daily_tokens": 5_000_000}}
 
 
 def audit(person, *, dark, width):
@@ -82,7 +85,7 @@ def test_from_a_fresh_install_to_activation_and_rollback(start_host, visit):
 
 @pytest.fixture(scope="module")
 def reviewing(install):
-    with Host(install, settings=settings("review", live_refresh_seconds=1)) as host:
+    with Host(install, settings=REVIEWING) as host:
         yield host
 
 
@@ -214,8 +217,7 @@ def test_own_rules_can_be_proposed_and_banned_and_the_evidence_erased(reviewing,
 def test_a_diagnostic_trial_and_a_search_can_be_started_and_stopped(reviewing, visit, request):
     chat = used_chat(reviewing, "stops")
     reviewing.command(chat, "propose", rules=[{"rule": "use_listed_tools"}])
-    usual = settings("review", live_refresh_seconds=1)
-    request.addfinalizer(lambda: reviewing.save_settings(usual))
+    request.addfinalizer(lambda: reviewing.save_settings(REVIEWING))
     with visit(reviewing) as person:
         person.open()
         person.inspect(chat)
@@ -224,7 +226,7 @@ def test_a_diagnostic_trial_and_a_search_can_be_started_and_stopped(reviewing, v
         person.sees("This trial is diagnostic")
         person.press("Stop the trial", "stopped before its verdict")
         # The replay has spent this, so the search stays queued.
-        reviewing.save_settings(usual | {"optimization": {"max_daily_calls": 1}})
+        reviewing.save_settings(REVIEWING | {"optimization": {"max_daily_calls": 1}})
         person.press("Search now", "is queued")
         person.press("Cancel the search", "was cancelled")
         person.show("Policy")
@@ -248,6 +250,17 @@ def test_thumbs_send_the_reply_s_id_and_nothing_of_its_text(real_host, visit):
         assert rows(
             real_host, "SELECT up FROM votes JOIN messages ON ref = message WHERE chat = ?", chat
         ) == [(0,)]
+
+
+def test_the_menu_has_our_entry_once_even_if_it_loads_last(real_host, browser):
+    with open_page(browser, real_host) as page:
+        held = []
+        page.route("**/header-icons.html", lambda route: held.append(route))
+        page.reload(wait_until="commit")
+        page.wait_for_selector("#quick-actions", state="attached")
+        held.pop().continue_()
+        expect(page.locator(".quick-actions-dropdown > #dspy-rlm-entry")).to_have_count(1)
+        expect(page.locator("#dspy-rlm-entry")).to_have_count(1)
 
 
 def test_a_replay_that_was_cut_short_says_so(start_host, visit):
