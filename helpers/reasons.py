@@ -60,7 +60,7 @@ class Reason(StrEnum):
     MISSING_BASELINE = "missing_baseline", "No drill covers the proposal, so it will not be tried."
     MODEL_OUTAGE = "model_outage", "The chat model did not answer, so nothing was scored."
     JOB_BUDGET_SPENT = "job_budget_spent", "The search was cut short by its budget."
-    DAY_BUDGET_SPENT = "day_budget_spent", "Today's budget for searches is spent."
+    DAY_BUDGET_SPENT = "day_budget_spent", "Today's budget has too little left for a search."
     REPLAY_CUT_SHORT = (
         "replay_cut_short",
         "The replay saw no harm, but ended before it had paired every drill.",
