@@ -24,7 +24,6 @@ from .orders import whom
 from .subcommand import Subcommand, add_subject_flags, settings_of, state_of
 
 SHOWN = 20  # findings
-RECENT_DAYS = 7  # a fault that has not recurred for this long needs no attention
 
 
 class Check(NamedTuple):
@@ -117,7 +116,7 @@ def _store(state: State) -> Iterator[Check]:
     try:
         with reading(state) as db:
             check(db)
-            faults, recent = evidence.faults(db), evidence.faults(db, time.time() - RECENT_DAYS * 86_400)
+            faults, recent = evidence.faults(db), evidence.recent_faults(db, time.time())
     except Refusal as refusal:
         yield Check("store", str(refusal), remedies.get(refusal.reason, refusal.reason.sentence))
         return
@@ -133,7 +132,7 @@ def _store(state: State) -> Iterator[Check]:
     if faults:
         counted = ", ".join(f"{name} ({count})" for name, count in faults.items())
         lately = ", ".join(recent) or "none"
-        found = f"Kept from chats so far: {counted}. In the last {RECENT_DAYS} days: {lately}."
+        found = f"Kept from chats so far: {counted}. In the last {evidence.FAULT_DAYS} days: {lately}."
         yield Check("faults", found, "If they keep rising, report them." if recent else None)
 
 

@@ -1,6 +1,5 @@
 """Reading facts back: for a search, for a trial's plan, and as counts."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -14,6 +13,7 @@ from .facts import OUTCOME
 from .pools import Pool
 
 RECENT = 200  # messages
+FAULT_DAYS = 7  # a fault that has not recurred for this long needs no attention
 _RECENT = f"FROM messages WHERE pool = ? AND profile = ? ORDER BY seq DESC LIMIT {RECENT}"
 
 
@@ -67,9 +67,13 @@ def retained(db: Database, column: Literal["project", "chat"], ref: str) -> Coun
     return _counts(scalar(db, f"SELECT count(*) FROM messages WHERE {column} = ?", ref), steps)
 
 
-def faults(db: Database, since: float = -math.inf) -> dict[str, int]:
-    """The whole count of each fault that last happened after `since`."""
-    return dict(db.execute("SELECT name, count FROM faults WHERE last_at > ?", (since,)))
+def faults(db: Database) -> dict[str, int]:
+    return dict(db.execute("SELECT name, count FROM faults"))
+
+
+def recent_faults(db: Database, now: float) -> list[str]:
+    rows = db.execute("SELECT name FROM faults WHERE last_at > ?", (now - FAULT_DAYS * 86_400,))
+    return [name for (name,) in rows]
 
 
 def _counts(messages: int, steps: Iterable[tuple[str, str | None, int]]) -> Counts:

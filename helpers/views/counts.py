@@ -53,6 +53,13 @@ def faults(question: Question, seen: Look) -> dict[str, int]:
     return dict(Counter(evidence.faults(seen.situation.db)) | Counter(question.known_faults))
 
 
+def recent_faults(question: Question, seen: Look) -> dict[str, int]:
+    """The whole count of each fault that happened lately, or is not saved yet."""
+    db, every = seen.situation.db, faults(question, seen)
+    saved, recent = evidence.faults(db), evidence.recent_faults(db, seen.situation.now)
+    return {name: count for name, count in every.items() if name in recent or count > saved.get(name, 0)}
+
+
 @lru_cache(maxsize=4)
 def _refs(names: Names, chats: tuple[str, ...]) -> frozenset[str]:
     return frozenset(map(names.chat, chats))

@@ -32,6 +32,7 @@ def overview(question: Question, seen: Look, query: Query) -> Reply:
             "jobs": searches.recent_jobs(db, seen.project),
             "workers": searches.worker_setup(question.worker),
             "faults": counts.faults(question, seen),
+            "recent_faults": counts.recent_faults(question, seen),
             "recent_activity": status.recent_activity(seen),
         }
     )

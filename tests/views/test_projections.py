@@ -16,6 +16,7 @@ from usr.plugins.dspy_rlm.helpers.reasons import Reason, Refusal
 from usr.plugins.dspy_rlm.helpers.search.environment import Status, Step
 from usr.plugins.dspy_rlm.helpers.settings import parse
 from usr.plugins.dspy_rlm.helpers.store.database import open_writer, reading, writing
+from usr.plugins.dspy_rlm.helpers.store.facts import add_faults
 from usr.plugins.dspy_rlm.helpers.store.state import State
 from usr.plugins.dspy_rlm.helpers.views.projection import projection
 from usr.plugins.dspy_rlm.helpers.views.question import Query, Question
@@ -55,6 +56,17 @@ def busy(tmp_path_factory):
         history.trial(12)
 
     return filled(tmp_path_factory.mktemp("state"), fill)
+
+
+def test_the_overview_warns_only_of_faults_that_are_recent_or_unsaved(tmp_path):
+    state, now = filled(tmp_path, lambda history: history.day(1)), START + 9 * DAY
+    with closing(open_writer(state)) as db, writing(db):
+        add_faults(db, {"old": 3, "back": 1}, now - 8 * DAY)
+        add_faults(db, {"recent": 2}, now - 6 * DAY)
+    asked = question(state, now)._replace(known_faults={"old": 3, "back": 2, "new": 1})
+    shown = projection(asked, Query())["data"]
+    assert shown["recent_faults"] == {"recent": 2, "back": 2, "new": 1}
+    assert shown["faults"] == shown["recent_faults"] | {"old": 3}
 
 
 def read_all(state):
