@@ -167,6 +167,7 @@ class Reason(StrEnum):
         409,
     )
     MANIFEST_CONFLICT = "manifest_conflict", "The manifest changed meanwhile. Run migration-resume.", 409
+    COMMAND_INTERRUPTED = "interrupted", "The command was interrupted. Run it again."
     QUARANTINE_MISSING = "quarantine_missing", "There is no such quarantine, or it was deleted.", 409
     QUARANTINE_DAMAGED = "quarantine_damaged", "The quarantine does not decrypt to the original bytes.", 503
     EXPORT_REQUIRED = "export_or_waiver_required", "Export the quarantine first, or waive the export.", 409

@@ -12,7 +12,7 @@ from ..reasons import Reason, Refusal
 from ..store import backup, pools
 from ..store.database import open_writer, reading, writing
 from .inspection import add_project_flags, chat_projects
-from .subcommand import Subcommand, absolute, chats_dir, state_of
+from .subcommand import Subcommand, absolute, chats_dir, installed_state, state_of
 
 
 def back_up(arguments: Namespace) -> dict[str, object]:
@@ -25,7 +25,7 @@ def back_up(arguments: Namespace) -> dict[str, object]:
 
 def restore(arguments: Namespace) -> dict[str, object]:
     """Go back to a backup, after making one of what it replaces. The host may be running."""
-    state = state_of(arguments)
+    state = installed_state(arguments)
     # A cutover at the same time would discard the store that is being restored.
     with runs.exclusive(state) if runs.home(state).exists() else nullcontext():
         replaced = backup.restore(state, arguments.input)
@@ -44,7 +44,7 @@ def export_guidance(arguments: Namespace) -> dict[str, object]:
 
 def import_guidance(arguments: Namespace) -> dict[str, object]:
     """Offer exported guidance to a project, as a candidate that must pass a trial there."""
-    state = state_of(arguments)
+    state = installed_state(arguments)
     with arguments.input.open("rb") as file:
         candidate = sharing.read(file.read(sharing.MAX_BYTES + 1))
     project = ensure_keys(state).names.project(arguments.project)

@@ -10,6 +10,7 @@ from typing import NoReturn
 from ..evidence.facts import error_class
 from ..reasons import Reason, Refusal
 from ..replay.model import Outage
+from ..store.database import unreadable
 from . import acting, custody, data, enrolment, health, inspection, migration
 from .subcommand import Subcommand, add_state_flags
 
@@ -39,13 +40,15 @@ def dispatch(parser: Parser, subcommands: Mapping[str, Subcommand], argv: list[s
         arguments = parser.parse_args(argv)
         reply = {"ok": True, **arguments.run(arguments)}
         print(json.dumps(reply))
-    except Exception as error:
+    except (Exception, KeyboardInterrupt) as error:
         print(json.dumps(_refusal(error).reply()), file=sys.stderr)
         return 1
     return 0 if reply["ok"] else 1
 
 
-def _refusal(error: Exception) -> Refusal:
+def _refusal(error: Exception | KeyboardInterrupt) -> Refusal:
+    if isinstance(error, KeyboardInterrupt):
+        return Refusal(Reason.COMMAND_INTERRUPTED)
     if isinstance(error, Outage):
         return Refusal(Reason.MODEL_OUTAGE, str(error))
     if isinstance(error, UnicodeDecodeError):
@@ -53,5 +56,5 @@ def _refusal(error: Exception) -> Refusal:
     if isinstance(error, OSError):
         return Refusal(Reason.FILE_UNUSABLE, f"{error.strerror}: {error.filename or 'while writing'}.")
     if isinstance(error, sqlite3.DatabaseError) and hasattr(error, "sqlite_errorname"):
-        return Refusal(Reason.SAFE_STORE_UNREADABLE, f"SQLite reports {error.sqlite_errorname}.")
+        return unreadable(error)
     return error if isinstance(error, Refusal) else Refusal(Reason.INTERNAL_ERROR, error_class(error))

@@ -12,7 +12,16 @@ from ..privacy.runs import CUTOVER_WORD, WAIVER_WORD, Phase, Run
 from ..reasons import Reason, Refusal
 from ..store.state import State
 from .inspection import chat_projects
-from .subcommand import Subcommand, absolute, add_chats_flag, chats_dir, require_word, settings_of, state_of
+from .subcommand import (
+    Subcommand,
+    absolute,
+    add_chats_flag,
+    chats_dir,
+    installed_state,
+    require_word,
+    settings_of,
+    state_of,
+)
 
 Reply = dict[str, object]
 
@@ -46,7 +55,7 @@ def resume(arguments: Namespace) -> Reply:
 
 def inspect(arguments: Namespace) -> Reply:
     """Say how far the migration is, what became of the rows, and what to run next."""
-    state = state_of(arguments)
+    state = installed_state(arguments)
     reply = runs.summary(state)
     if reply["next_command"] and state.folder != State().folder:  # or it would act on the plugin's own
         reply["next_command"] = f"{reply['next_command']} --state {shlex.quote(str(state.folder))}"

@@ -59,6 +59,17 @@ def state_of(arguments: Namespace) -> State:
     return State(folder, manifest_given=arguments.manifest)
 
 
+def installed_state(arguments: Namespace) -> State:
+    """For a subcommand that would otherwise succeed on a mistyped path."""
+    state = state_of(arguments)
+    if (state.folder / "plugin.yaml").exists():
+        raise Refusal(Reason.SCHEMA_INVALID, "--state is the plugin's folder. Add /state.")
+    unused = state.folder.name == "state" and (state.folder.parent / "plugin.yaml").exists()
+    if not (unused or state.folder.is_dir()):
+        raise Refusal(Reason.SCHEMA_INVALID, "--state is not a folder.")
+    return state
+
+
 def chats_dir(arguments: Namespace) -> Path:
     given: Path | None = arguments.chats_dir
     if given and not given.is_dir():

@@ -1,5 +1,6 @@
 """The one thread that does our I/O: it writes facts, drives the runner and keeps the snapshot fresh."""
 
+import math
 import sqlite3
 import threading
 import time
@@ -40,6 +41,8 @@ GAP_SECONDS = 0.11  # between batches when behind: a writer that waits for the l
 OVERDUE_SECONDS = 0.5  # from then on, the number of facts that wait is noted outside the store
 SWEEP_SECONDS = 60
 CHECK_SECONDS = 86_400
+JUMP_SECONDS = 86_400  # between two ticks
+DOUBT_SECONDS = 900  # nothing expires for this long after a jump, because the clock may be put right
 QUEUE_LIMIT = 20_000  # steps; exposures and outcomes, which decide trials, may fill as much again
 BATCH = 2000
 SPARE_BACKLOG = HOST / "tmp/dspy_rlm.backlog"  # for a state folder that is read-only from the start
@@ -72,6 +75,7 @@ class Service:
         self._checked_at: float | None = None  # by the monotonic clock
         self._seen: object = None
         self._swept_at = 0.0
+        self._ticked_at, self._jumped_at = self.clock(), -math.inf
         self._listed: set[tuple[str, str]] = set()
         self._controls_lock = threading.Lock()
         self._ticking, self._held = threading.Lock(), False
@@ -182,6 +186,9 @@ class Service:
 
     def _work(self) -> None:
         controls, now = self.controls, self.clock()
+        if abs(now - self._ticked_at) > JUMP_SECONDS:
+            self._jumped_at = now
+        self._ticked_at = now
         sweeping = not 0 <= now - self._swept_at < SWEEP_SECONDS
         if sweeping:
             with self.guard("survey"):
@@ -202,8 +209,9 @@ class Service:
         self._saved_faults = Counter(evidence.faults(db)) if changed else self._saved_faults
         due = self._flush(install) | self.searches.tend(install)
         if sweeping:
+            expired = now - controls.settings.trace_capture.event_ttl_seconds
             with writing(db):
-                more = facts.expire(db, now - controls.settings.trace_capture.event_ttl_seconds)
+                more = now - self._jumped_at > DOUBT_SECONDS and facts.expire(db, expired)
             self._swept_at = 0 if more else now
             self._listed.clear()
         if changed:
@@ -269,7 +277,12 @@ class Service:
             self._close()
             self._announced = None
         keys = ensure_keys(self.state)  # read each time, because a restore may bring others
-        self._db = self._db or open_writer(self.state)
+        if self._db is None:
+            store = self.state.store
+            gone = store.parent == self.state.generations and not store.exists()
+            self._db = open_writer(self.state)
+            if gone and not self.state.damaged_stores():
+                self.faults["store_was_missing"] += 1
         if self._checked_at is None or time.monotonic() - self._checked_at > CHECK_SECONDS:
             check(self._db)
             self._checked_at = time.monotonic()
@@ -293,7 +306,7 @@ class Service:
         self._close()
         if is_damage(error):
             with suppress(OSError):
-                set_aside(self.state)
+                set_aside(self.state.store, self.state.folder)
         elif not isinstance(error, sqlite3.OperationalError | OSError | Refusal):
             self.trouble = Reason.INTERNAL_ERROR
             self.faults["facts_dropped"] += len(self._batch)  # they may be the cause

@@ -6,12 +6,14 @@ import tempfile
 import time
 import zipfile
 import zlib
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
 from ..reasons import Reason, Refusal
 from .database import (
     APPLICATION_ID,
+    Database,
     check,
     connect,
     copy,
@@ -43,7 +45,9 @@ def back_up(state: State, output: Path) -> None:
         raise Refusal(Reason.FILE_UNUSABLE, "--output exists already.")
     if not state.store.exists():
         raise Refusal(Reason.SAFE_STORE_MISSING)
-    with tempfile.TemporaryDirectory(dir=state.folder) as scratch:
+    if (state.folder / VAULT).exists() and _is_damaged(lambda: connect(state.folder / VAULT, "rw")):
+        raise Refusal(Reason.VAULT_UNAVAILABLE, f"It is damaged. Restore a backup, or move {VAULT} away.")
+    with _scratch(state) as scratch:
         (taken := Path(scratch, STORE)).touch()
         with closing(open_writer(state)) as db:  # only a writer recovers the journal that a crash left
             copy(db, taken)
@@ -61,7 +65,7 @@ def back_up(state: State, output: Path) -> None:
 def restore(state: State, source: Path) -> Path | None:
     """Returns the backup of what was replaced. Nothing changes until all of `source` has been checked."""
     state.folder.mkdir(mode=0o700, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=state.folder) as scratch:
+    with _scratch(state) as scratch:
         folder = Path(scratch)
         _unpack(source, folder)
         replaced = _keep_what_is_there(state)
@@ -73,6 +77,12 @@ def restore(state: State, source: Path) -> Path | None:
         with closing(connect(folder / STORE, "ro")) as db:
             copy(db, state.store)
     return replaced
+
+
+def _scratch(state: State) -> tempfile.TemporaryDirectory[str]:
+    """Among the backups, where a person may delete what a kill leaves."""
+    state.backups.mkdir(mode=0o700, exist_ok=True)
+    return tempfile.TemporaryDirectory(prefix="unfinished-", dir=state.backups)
 
 
 def _key_files(folder: Path) -> list[Path]:
@@ -105,13 +115,25 @@ def _unpack(source: Path, folder: Path) -> None:
 
 
 def _keep_what_is_there(state: State) -> Path | None:
-    if not state.store.exists():
+    """What is damaged is set aside, and all the rest goes into a backup, with or without a store."""
+    vault = state.folder / VAULT
+    if state.store.exists() and _is_damaged(lambda: open_writer(state)):
+        set_aside(state.store, state.folder)
+    if vault.exists() and _is_damaged(lambda: connect(vault, "rw")):
+        set_aside(vault, vault.parent)
+    if not (state.store.exists() or vault.exists() or _key_files(state.folder)):
         return None
+    open_writer(state).close()
+    back_up(state, path := default_path(state, "before-restore"))
+    return path
+
+
+def _is_damaged(opener: Callable[[], Database]) -> bool:
     try:
-        back_up(state, path := default_path(state, "before-restore"))
+        with closing(opener()) as db:
+            check(db)
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
             raise
-        set_aside(state)
-        return None
-    return path
+        return True
+    return False

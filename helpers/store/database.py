@@ -113,9 +113,13 @@ def open_writer(state: State) -> Database:
     file = _identity(path)
     db = connect(path, "rw", _Writer)
     try:
+        db.execute("BEGIN")
         if scalar(db, "PRAGMA page_count") == 0:
             raise Damaged("The store is empty.")
-        if (found := format_of(db)) < len(SCRIPTS):
+        found = format_of(db)
+        _require_whole(db, path)
+        db.rollback()
+        if found < len(SCRIPTS):
             with replacing(state.backups / f"format-{found}.sqlite") as draft:
                 copy(db, draft)
             upgrade(db)
@@ -140,16 +144,26 @@ def is_superseded(db: Database) -> bool:
 @contextmanager
 def reading(state: State) -> Iterator[Database]:
     """One consistent, read-only look. It never creates, repairs or migrates."""
-    if not state.store.exists():
+    if not (path := state.store).exists():
         raise Refusal(Reason.SAFE_STORE_MISSING)
     try:
-        with closing(connect(state.store, "ro")) as db:
+        with closing(connect(path, "ro")) as db:
             db.execute("BEGIN")
             if format_of(db) < len(SCRIPTS):
                 raise Refusal(Reason.SAFE_STORE_UNREADABLE, "The plugin upgrades it when it next starts.")
+            with suppress(FileNotFoundError):  # cut over or set aside just now, and still open here
+                _require_whole(db, path)
             yield db
     except sqlite3.Error as error:
-        raise Refusal(Reason.SAFE_STORE_UNREADABLE) from error
+        raise unreadable(error) from error
+
+
+def unreadable(error: sqlite3.Error) -> Refusal:
+    if is_damage(error):
+        detail = "It is damaged. Restore a backup, or start Agent Zero, which sets it aside."
+    else:
+        detail = f"SQLite reports {getattr(error, 'sqlite_errorname', 'an error')}."
+    return Refusal(Reason.SAFE_STORE_UNREADABLE, detail)
 
 
 @contextmanager
@@ -159,6 +173,8 @@ def writing(db: Database) -> Iterator[None]:
     with db:
         if is_superseded(db):  # what is written to that file now would be lost
             raise Refusal(Reason.SAFE_STORE_UNREADABLE, "It has just been replaced. Try again.")
+        if isinstance(db, _Writer) and db.state:  # or a write past its end would hide the gap for good
+            _require_whole(db, db.file[0])
         yield
 
 
@@ -168,16 +184,21 @@ def check(db: Database) -> None:
         raise Damaged("The store fails SQLite's check.")
 
 
+def _require_whole(db: Database, path: Path) -> None:
+    """SQLite reads a last page that was cut short as if it ended in zeros. The caller holds a lock."""
+    if path.stat().st_size < scalar(db, "PRAGMA page_count") * scalar(db, "PRAGMA page_size"):
+        raise Damaged("The store was cut short.")
+
+
 def is_damage(error: Exception) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-def set_aside(state: State) -> None:
-    """Move a damaged store out of the way, so that a new one can start. Nothing is deleted."""
-    store = state.store
-    kept = state.folder / f"{store.name}.{time.time_ns()}.damaged"
-    journal = Path(f"{store}-journal")
+def set_aside(path: Path, folder: Path) -> None:
+    """Move a damaged database into `folder`, so that a new one can start. Nothing is deleted."""
+    kept = folder / f"{path.name}.{time.time_ns()}.damaged"
+    journal = Path(f"{path}-journal")
     if journal.exists():
         journal.rename(f"{kept}-journal")
-    store.rename(kept)
+    path.rename(kept)

@@ -1,9 +1,12 @@
 """Our own data: formats, damage, backups and exported guidance."""
 
 import json
+import os
 import sqlite3
 import zipfile
 from contextlib import closing
+from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +15,7 @@ from usr.plugins.dspy_rlm.helpers.guidance.profile import NULL, Profile
 from usr.plugins.dspy_rlm.helpers.privacy.vault import open_vault
 from usr.plugins.dspy_rlm.helpers.reasons import Refusal
 from usr.plugins.dspy_rlm.helpers.store import database, evidence, facts
+from usr.plugins.dspy_rlm.helpers.store.backup import VAULT
 from usr.plugins.dspy_rlm.helpers.store.database import (
     SCRIPTS,
     is_damage,
@@ -29,6 +33,11 @@ def note(state, name):
     ensure_keys(state)
     with closing(open_writer(state)) as db:
         facts.add_faults(db, {name: 1}, 0)
+
+
+def put(state, name):
+    with open_vault(state, write=True) as vault:
+        vault.put(name, NULL, "owner")
 
 
 def notes(state):
@@ -72,7 +81,7 @@ def test_a_newer_store_is_refused_untouched(state, cli):
     assert (state.store.read_bytes(), state.damaged_stores()) == (before, 0)
 
 
-@pytest.mark.parametrize("kept", [0, 10, 5000, -4096])
+@pytest.mark.parametrize("kept", [0, 10, 5000, -4096, -1])
 def test_a_truncated_store_is_damage_and_a_restore_sets_it_aside(state, cli, kept):
     note(state, "kept")
     backup = cli("backup")["file"]
@@ -80,9 +89,59 @@ def test_a_truncated_store_is_damage_and_a_restore_sets_it_aside(state, cli, kep
     with pytest.raises(sqlite3.DatabaseError) as caught, closing(open_writer(state)) as db:
         database.check(db)
     assert is_damage(caught.value)
+    assert "damaged" in cli("backup", fails="safe_store_unreadable")["message"]
     cli("restore", "--input", backup)
     assert [path.read_bytes() for path in state.folder.glob("*.damaged")] == [left]
     assert notes(state) == {"kept": 1}
+
+
+def test_a_store_that_is_cut_while_open_is_neither_written_nor_read(state):
+    note(state, "kept")
+    with closing(open_writer(state)) as db:
+        os.truncate(state.store, state.store.stat().st_size - 1)
+        with pytest.raises(database.Damaged), writing(db):
+            pass
+    with pytest.raises(Refusal, match="damaged"):
+        notes(state)
+
+
+@pytest.mark.parametrize("lose", [Path.unlink, partial(os.truncate, length=5000)], ids=["missing", "cut"])
+def test_a_restore_keeps_the_vault_that_it_replaces_even_with_no_store(state, cli, lose):
+    note(state, "kept")
+    put(state, "earlier")
+    backup = cli("backup")["file"]
+    put(state, "later")
+    lose(state.store)
+    cli("restore", "--input", cli("restore", "--input", backup)["replaced_kept_in"])
+    with open_vault(state) as vault:
+        assert vault.get(Profile, "later", "owner") == NULL
+
+
+def test_a_damaged_vault_is_named_and_a_restore_sets_only_it_aside(state, cli):
+    note(state, "kept")
+    put(state, "item")
+    backup = cli("backup")["file"]
+    os.truncate(state.folder / VAULT, 5000)
+    assert VAULT in cli("backup", fails="fixture_ledger_unavailable")["message"]
+    assert cli("restore", "--input", backup)["replaced_kept_in"]
+    assert [(path.parent.name, path.stat().st_size) for path in state.folder.rglob("*.damaged")] == [
+        ("vault", 5000)
+    ]
+    with open_vault(state) as vault:
+        assert (vault.get(Profile, "item", "owner"), notes(state)) == (NULL, {"kept": 1})
+
+
+def test_a_mistyped_state_folder_is_refused_but_that_of_a_new_install_is_made(state, cli):
+    note(state, "kept")
+    backup, plugin = cli("backup")["file"], state.folder.parent.with_name("new")
+    plugin.mkdir()
+    (plugin / "plugin.yaml").touch()
+    for wrong in (plugin, plugin / "stat", plugin.with_name("state")):
+        for command in (["restore", "--input", backup], ["migration-inspect"]):
+            cli(*command, "--state", wrong, fails="schema_invalid")
+    assert [path.name for path in plugin.iterdir()] == ["plugin.yaml"]
+    assert cli("restore", "--input", backup, "--state", plugin / "state")["replaced_kept_in"] is None
+    assert notes(state._replace(folder=plugin / "state")) == {"kept": 1}
 
 
 def test_a_restore_can_be_undone_and_an_open_writer_sees_it(state, cli):
@@ -99,8 +158,7 @@ def test_a_restore_can_be_undone_and_an_open_writer_sees_it(state, cli):
 
 def test_a_backup_brings_its_keys_and_fixtures_to_another_install(state, cli, tmp_path):
     note(state, "kept")
-    with open_vault(state, write=True) as vault:
-        vault.put("item", NULL, "owner")
+    put(state, "item")
     cli("backup", "--output", backup := tmp_path / "backup.zip")
     cli("backup", "--output", backup, fails="file_unusable")
     assert backup.stat().st_mode & 0o077 == 0

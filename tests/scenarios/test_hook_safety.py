@@ -192,6 +192,18 @@ def test_facts_keep_to_their_limits_and_daily_counts_stay(start_host):
     assert recorded.rows(host, "SELECT sum(count), sum(with_mistakes) FROM daily_messages") == [(6, 6)]
 
 
+def test_facts_outlive_a_jump_of_the_clock_unless_it_lasts(start_host):
+    host = start_host()
+    chat = host.new_chat("alpha")
+    host.say(chat, play(call("invented", a=1)))
+    recorded.messages(host, chat)
+    month = 30 * 86_400
+    for seconds, kept in ((month, True), (600, True), (-month, True), (month, True), (1000, False)):
+        host.advance_clock(seconds)
+        host.run(f"{SERVICE}.catch_up()")
+        assert bool(recorded.steps(host, chat)) == kept
+
+
 def test_nothing_is_written_while_the_host_sets_up_its_watchdog(start_host):
     meanwhile = """
 import os, pathlib, sys, time

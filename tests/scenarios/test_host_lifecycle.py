@@ -148,6 +148,19 @@ def test_cutover_backup_and_restore_need_no_restart(host):
     wait_for(lambda: still_works(host))
 
 
+def test_a_generation_that_goes_missing_is_not_replaced_in_silence(start_host):
+    host = start_host()
+    chat = host.new_chat("demo")
+    original.write_runtime(host.state_dir, 20)
+    recorded.cli(host, "migration-start")
+    recorded.cli(host, "migration-confirm-cutover", "--confirm", CUTOVER_WORD)
+    host.shut_down()
+    (generation,) = host.state_dir.glob("safe-generations/*.sqlite")
+    generation.unlink()
+    host.start()
+    assert wait_for(lambda: host.api("status", {"context_id": chat})["faults"].get("store_was_missing")) == 1
+
+
 def test_proven_guidance_reaches_another_project_only_as_a_candidate(host):
     file, traffic = host.home / "guidance.json", Traffic(host, "second")
     exported = recorded.cli(host, "guidance-export", "--project", "demo", "--output", file)
