@@ -1,11 +1,12 @@
 """The files that the original plugin leaves in `state/`."""
 
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..store.database import belongs_to_another
 from ..store.manifest import read_manifest
-from ..store.state import OWN_SUFFIX, State
+from ..store.state import OWN_SUFFIX, STORE_NAME, State
 from ..values import Value
 
 RUNTIME = "dspy_rlm_runtime.sqlite"
@@ -26,9 +27,13 @@ class Entry(Value):
 
 
 def legacy_files(state: State) -> list[str]:
-    """Their names, with any copies that were left beside them. Reads no more than two headers."""
-    paths = [path for name in (RUNTIME, TRACES, *CACHES) for path in state.folder.glob(f"{name}*")]
-    if belongs_to_another(taken := state.folder / state.store_name):
+    """Their names, with any copies that were left beside them. Reads only headers."""
+
+    def named_like(name: str) -> Iterator[Path]:
+        return state.folder.glob(f"{Path(name).stem}*")
+
+    paths = [path for name in (RUNTIME, TRACES, *CACHES) for path in named_like(name)]
+    for taken in filter(belongs_to_another, {state.folder / state.store_name, *named_like(STORE_NAME)}):
         paths += [Path(f"{taken}{suffix}") for suffix in ("", *COMPANIONS)]
     paths += [path for path in state.generations.rglob("*") if OWN_SUFFIX not in path.name]
     if read_manifest(state.manifest) is None and state.manifest.parent == state.folder:

@@ -60,7 +60,7 @@ def prepare(state: State, around: Surroundings) -> Run:
 
     if run.phase is Phase.CUTOVER_COMMITTED:
         return _finish(state, run)
-    if run.phase is Phase.AWAITING_CUTOVER:
+    if run.phase is Phase.AWAITING_CUTOVER and (run.chats_found or not around.projects):
         with suppress(Refusal):
             _require_ready(state, run)
             return run
@@ -69,7 +69,7 @@ def prepare(state: State, around: Surroundings) -> Run:
         shutil.rmtree(plain, ignore_errors=True)
         if _sealed_files_are_gone(state, run):
             raise Refusal(Reason.LEGACY_CHANGED, "Some are gone: bring them back with quarantine-export.")
-        run = Run(ref=run.ref, number=run.number)
+        run = Run(ref=run.ref, number=run.number, chats_found=bool(around.projects))
         reach(Phase.PREFLIGHT)
         files = quarantine.seal_files(state, run, legacy_files(state))
         if changed_files(state, files):  # something still writes to them
@@ -122,7 +122,10 @@ def _require_ready(state: State, run: Run) -> None:
         raise Refusal(Reason.MIGRATION_PHASE, "Its staged facts are gone. Run migration-resume.")
     if run.key_seen != key_in_force(state):
         raise Refusal(Reason.MIGRATION_PHASE, f"{REKEYED} Run migration-resume.")
-    quarantine.unseal_files(state, run, None)
+    try:
+        quarantine.unseal_files(state, run, None)
+    except Refusal as refusal:
+        raise Refusal(refusal.reason, "Nothing was removed. Run migration-resume to seal it anew.") from None
 
 
 def _require_manifest(state: State, run: Run) -> None:

@@ -53,6 +53,9 @@ def seal_files(state: State, run: Run, names: list[str]) -> tuple[Entry, ...]:
 
 def unseal_files(state: State, run: Run, into: Path | None) -> None:
     """Decrypt every file and check it against its digest. With `into`, write the files there."""
+    for path in (_custody_key(state), _key_file(state, run), _ciphertext(state, run)):
+        if not path.exists():
+            raise Refusal(Reason.QUARANTINE_DAMAGED, f"{path.name} is missing.")
     try:
         key = unseal(read_key(_custody_key(state)), _key_file(state, run).read_bytes(), run.ref)
         with _ciphertext(state, run).open("rb") as sealed:
@@ -63,7 +66,7 @@ def unseal_files(state: State, run: Run, into: Path | None) -> None:
                     continue
                 with replacing(into / entry.name) as draft, draft.open("wb") as file:
                     file.writelines(chunks)
-    except (Refusal, FileNotFoundError):
+    except Refusal:
         raise Refusal(Reason.QUARANTINE_DAMAGED) from None
 
 

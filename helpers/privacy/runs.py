@@ -57,6 +57,7 @@ class Run(Value):
     rows_read: int = 0
     sources: dict[str, dict[Disposition, int]] = Field(default_factory=dict)
     offered: int = 0  # profiles
+    chats_found: bool = True  # saved ones, which say what project a call belongs to
     newest_fact: float = 0
     manifest_seen: str = ""  # the digest that cutover expects to find
     key_seen: str = ""  # stands for the key that made the references of the staged facts
@@ -179,6 +180,11 @@ def custody_reply(run: Run) -> dict[str, object]:
 def _next_step(current: Run | None, files: bool, done: list[Run]) -> dict[str, object]:
     if current and current.phase is Phase.AWAITING_CUTOVER:
         message = "The migration is ready. Confirm it to take in the old data and remove the plain files."
+        if not current.chats_found:
+            message += (
+                " No saved chats were found, so its calls will count towards no project."
+                " If there are some, first run migration-resume --chats-dir DIR."
+            )
         return _advice(current.phase, message, f"migration-confirm-cutover --confirm {CUTOVER_WORD}")
     if current:
         return _advice(current.phase, "A migration is running, or was interrupted.", "migration-resume")

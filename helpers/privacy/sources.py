@@ -82,7 +82,8 @@ def read_rows(folder: Path, names: list[str], now: float) -> Iterator[Rows]:
     """The runtime database comes before traces.jsonl, which may repeat its events."""
     for name in sorted(names, key=lambda name: name != RUNTIME):
         path = folder / name
-        if name.endswith(".sqlite"):
+        is_copy = name != RUNTIME and name.startswith(Path(RUNTIME).stem)
+        if name.endswith(".sqlite") and not is_copy:
             yield from _database(path, name if name == RUNTIME else "v3 store", now)
         elif name == TRACES:
             with path.open(encoding="utf-8-sig", errors="replace") as lines:

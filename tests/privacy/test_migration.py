@@ -3,6 +3,7 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 
@@ -13,7 +14,7 @@ from usr.plugins.dspy_rlm.helpers.evidence.facts import Place
 from usr.plugins.dspy_rlm.helpers.lifecycle.attempts import claim
 from usr.plugins.dspy_rlm.helpers.lifecycle.change import Install
 from usr.plugins.dspy_rlm.helpers.lifecycle.searching import search
-from usr.plugins.dspy_rlm.helpers.privacy import quarantine, runs
+from usr.plugins.dspy_rlm.helpers.privacy import migration, quarantine, runs
 from usr.plugins.dspy_rlm.helpers.privacy.runs import CUTOVER_WORD, WAIVER_WORD
 from usr.plugins.dspy_rlm.helpers.reasons import Refusal
 from usr.plugins.dspy_rlm.helpers.settings import Settings
@@ -91,6 +92,66 @@ def test_the_originals_v3_store_is_left_alone_and_what_we_observed_survives(stat
     assert list(state.folder.rglob("*.sqlite")) == [state.store]
     assert cli("readiness-inspect", "--context", "x")["store_authority"] == "manifest"
     assert runs.summary(state)["next_command"] is None
+
+
+def test_renamed_copies_are_quarantined_unread_and_a_copy_of_our_store_stays(state, cli, tmp_path):
+    original.write_runtime(state.folder, 20)
+    theirs = original.write_v3_store(state.folder)
+    shutil.copy(state.folder / RUNTIME, state.folder / "dspy_rlm_runtime.backup.sqlite")
+    shutil.copy(theirs, f"{theirs}.bak")
+    before = contents(state.folder)
+    open_writer(state).close()
+    ours = shutil.copy(state.store, state.folder / "dspy_rlm_v3 copy.sqlite")
+    cli("migration-start")
+    cli(*CUTOVER)
+    assert (counted(state), list(state.folder.glob("dspy_rlm*"))) == (16, [ours])
+    cli("quarantine-export", "--output", tmp_path / "out")
+    assert contents(tmp_path / "out") == before
+
+
+def test_a_start_that_found_no_chats_says_so_and_a_resume_can_name_them(state, cli, tmp_path):
+    original.write_runtime(state.folder, 20)
+    chats = (tmp_path / "usr/chats").rename(tmp_path / "elsewhere")
+    assert "--chats-dir" in cli("migration-start")["message"]
+    assert "--chats-dir" not in cli("migration-resume", "--chats-dir", chats)["message"]
+    cli(*CUTOVER)
+    assert any(cli("evidence-inspect", "--project", "alpha", "--chats-dir", chats)["outcomes"].values())
+
+
+def test_nothing_can_be_written_between_the_last_copy_and_the_swap(state, cli, monkeypatch):
+    original.write_runtime(state.folder, 20)
+    cli("migration-start")
+    swap = migration.write_manifest
+
+    def write_and_swap(*arguments):
+        with (
+            closing(sqlite3.connect(state.store, timeout=0)) as db,
+            pytest.raises(sqlite3.OperationalError, match="locked"),
+        ):
+            db.execute("BEGIN IMMEDIATE")
+        swap(*arguments)
+
+    monkeypatch.setattr(migration, "write_manifest", write_and_swap)
+    assert cli(*CUTOVER)["state"] == "completed"
+
+
+def test_ctrl_c_gives_one_line_and_the_command_can_be_run_again(state, cli, monkeypatch):
+    original.write_runtime(state.folder, 20)
+    monkeypatch.setattr(migration, "merge", Mock(side_effect=KeyboardInterrupt))
+    cli("migration-start", fails="interrupted")
+    monkeypatch.undo()
+    assert cli("migration-start")["state"] == "awaiting_cutover"
+
+
+def test_a_lost_custody_key_is_named_and_a_resume_seals_the_files_anew(state, cli, tmp_path):
+    original.write_runtime(state.folder, 20)
+    cli("migration-start")
+    (key := state.folder / "migration/quarantine-custody.key").unlink()
+    exported = cli("quarantine-export", "--output", tmp_path / "out", fails="quarantine_damaged")
+    assert key.name in exported["message"]
+    assert "migration-resume" in cli(*CUTOVER, fails="quarantine_damaged")["message"]
+    cli("migration-resume")
+    assert cli(*CUTOVER)["state"] == "completed"
 
 
 def test_a_truncated_v3_store_is_still_recognised(state):
