@@ -4,6 +4,7 @@ import os
 import random
 import resource
 import sqlite3
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -19,11 +20,12 @@ from benchmarks.faults import stages
 from benchmarks.faults.forks import Fork, limit_files, require, tell
 from benchmarks.faults.inside import STATE, Inside, cli, count, events, provider_dead
 from benchmarks.faults.kills import Result, finish_migration
-from benchmarks.faults.promises import COUNTED, SCORED, chat, press, restart
+from benchmarks.faults.promises import COUNTED, KEPT, SCORED, chat, press, restart
 from rig.host import wait_for
 from usr.plugins.dspy_rlm.helpers.search.environment import Environment, Status
 
 NOBODY = 65534
+CUTOVER_RENAMES, RENAME_SECONDS = 6, 0.25
 STAGES = "in a trial", "before activation", "active"
 Hardship = Callable[[Inside], AbstractContextManager[None]]
 
@@ -48,24 +50,39 @@ def kill_under_load(draw: random.Random) -> Result:
 
 
 def cutover_under_load(draw: random.Random) -> Result:
-    """The command line is killed, or ends, while the host chats. The host must lose nothing."""
+    """The command line is killed and then run again, while the host chats. The host must lose nothing."""
+    (done := Path.cwd() / "cut over").unlink(missing_ok=True)
 
     def host_work() -> None:
         host = Inside()
+        chat(host)
+        host.service.catch_up()
         tell("ready")
-        for _ in range(12):
+        while not done.exists():
             chat(host)
             time.sleep(0.03)
         _recovers(host)
 
+    def cut_over() -> None:
+        """Slowed, so that the host writes between its steps."""
+        sys.addaudithook(lambda event, _: time.sleep(RENAME_SECONDS) if event == "os.rename" else None)
+        tell("ready")
+        require((reply := cli(*stages.CUTOVER))["ok"], f"the cutover failed: {reply.get('message')}")
+
     before = stages.enter("awaiting cutover")
     host = Fork(host_work)
     host.hear(until="ready")
-    command = Fork(partial(cli, *stages.CUTOVER))
-    time.sleep(draw.uniform(0, 0.4))
-    command.kill()
-    command.wait()
-    return Result(restart(before, host.wait(), finish_migration))
+    try:
+        command = Fork(cut_over)
+        command.hear(until="ready")
+        time.sleep(draw.uniform(0, CUTOVER_RENAMES * RENAME_SECONDS))
+        command.kill()
+        require(command.wait().killed_by, "the cutover ended before the kill")
+        Fork(cut_over).wait()
+    finally:
+        done.touch()
+        host.wait()
+    return Result(restart(before, host, finish_migration))
 
 
 def _recovers(host: Inside) -> None:
@@ -141,7 +158,8 @@ def truncated_store(draw: random.Random) -> Result:
     """Cut while the host runs, or while it is down."""
 
     def cut() -> None:
-        os.truncate(STATE.store, draw.choice([0, draw.randrange(STATE.store.stat().st_size - 4096)]))
+        size = STATE.store.stat().st_size
+        os.truncate(STATE.store, draw.choice([0, draw.randrange(size), size - draw.randrange(1, 4096)]))
 
     def work() -> None:
         host = Inside()
@@ -157,7 +175,11 @@ def truncated_store(draw: random.Random) -> Result:
     fork = Fork(work).wait()
     if not running:
         cut()
-    return Result(restart(before, fork, damaged=True))
+    left = STATE.store.read_bytes()
+    lost = restart(before, fork, damaged=True)
+    (kept,) = STATE.folder.glob("*.damaged")
+    require(running or kept.read_bytes() == left, "what was set aside is not the damaged store")
+    return Result(lost)
 
 
 def dead_provider(draw: random.Random) -> Result:
@@ -184,12 +206,13 @@ def dead_provider(draw: random.Random) -> Result:
 def clock_jump(draw: random.Random) -> Result:
     def work() -> None:
         host = Inside()
-        tell("expired")
+        tell("expired")  # after the restart, what was recorded under a clock that was behind
         for _ in range(3):
             host.offset = draw.choice([-1, 1]) * draw.choice([3600, 86_400 * 30, 86_400 * 3650])
             chat(host)
             host.service.catch_up()
             require(host.service.trouble is None, "a jump of the clock stopped the service")
+            require(count(KEPT) == count(COUNTED), "a jump of the clock erased messages")
         _recovers(host)
 
     before = stages.enter(draw.choice([*STAGES, "before publication"]))

@@ -30,6 +30,7 @@ class Operation(NamedTuple):
     def points(self) -> list[Kill]:
         """Those that one run with no kill passes. A change to a file's name cannot be torn."""
         found = self._fork(None)[1].told["point"]
+        require(found, f"no commit was seen from the stage {self.stage}")
         return [
             Kill(point, when)
             for point in found

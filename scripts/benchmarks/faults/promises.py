@@ -14,6 +14,11 @@ KEPT = "SELECT count(*) FROM messages WHERE ending NOT IN ('outage', 'lost')"
 SCORED = "SELECT count(*) FROM exposures WHERE scored"
 TALLIED = """SELECT coalesce(sum(
     json_extract(tally, '$[0][0]') + json_extract(tally, '$[1][0]')), 0) FROM trials"""
+_LIVE = "project IN (SELECT project FROM pools)"  # a migration's steps have no project here
+STEPS_COUNTED = f"SELECT coalesce(sum(count), 0) FROM daily_steps WHERE {_LIVE}"
+STEPS_KEPT = f"SELECT count(*) FROM steps WHERE {_LIVE}"
+SHORT_OF_STEPS = """SELECT count(*) FROM messages WHERE ending NOT IN ('outage', 'lost')
+    AND iterations != (SELECT count(*) FROM steps WHERE message = ref)"""
 
 
 def chat(host: Inside, drift: bool = False) -> None:
@@ -71,12 +76,12 @@ def restart(
         host.offset += 600  # and past the wait before its next attempt
         then(host)
         host.settle()
-        _goes_on(host, expired=bool(fork.told["expired"]))
+        _goes_on(host, expired=bool(fork.told["expired"]), damaged=damaged)
 
     return float(max(Fork(work).wait().told["age"], default=0))
 
 
-def _goes_on(host: Inside, expired: bool) -> None:
+def _goes_on(host: Inside, expired: bool, damaged: bool) -> None:
     before = count(COUNTED)
     chat(host)
     host.service.catch_up()
@@ -85,5 +90,7 @@ def _goes_on(host: Inside, expired: bool) -> None:
     require(count(COUNTED) == before + len(host.chats), "new messages were not counted exactly once")
     if not expired:
         require(count(COUNTED) == count(KEPT), "the daily counts differ from the messages")
+        require(count(STEPS_COUNTED) == count(STEPS_KEPT), "the daily counts differ from the steps")
+        require(damaged or not count(SHORT_OF_STEPS), "a message lacks some of its steps")
         require(count(TALLIED) == count(SCORED), "a trial's tally differs from its exposures")
     require((reply := cli("verify"))["ok"], f"verify failed: {reply.get('message')}")
