@@ -84,7 +84,7 @@ def compare(
     controls = sample((c for c in fit if c.partition is Partition.CONTROL), -(-sample_size // 2), seed)
     bearing = (case for case in bearing_on(fit, targets) if case.partition is Partition.HOLDOUT)
     held_out = sample(bearing, sample_size, seed)
-    duel = _Duel(candidate, incumbent, model, fit, tolerance)
+    duel = _Duel(candidate, incumbent, model, sample(fit, len(fit), seed), tolerance, -(-sample_size // 3))
     try:
         for case in controls:
             duel.add(case)
@@ -113,13 +113,22 @@ class _Duel:
     """Puts off each play that could only improve the verdict, so that a short budget still sees harm."""
 
     def __init__(
-        self, candidate: str, incumbent: str, model: Model, cases: Sequence[Case], tolerance: float
+        self,
+        candidate: str,
+        incumbent: str,
+        model: Model,
+        cases: Sequence[Case],
+        tolerance: float,
+        flukes: int,
     ) -> None:
+        """`flukes` is how many losses among the controls, and among the rest, a check may excuse."""
         self._candidate, self._incumbent, self._model = candidate, incumbent, model
         self._cases, self._tolerance = cases, tolerance
+        self._flukes_left = dict.fromkeys(Partition, flukes)
         self._pairs: dict[str, Pair] = {}
         self._unpaired: list[Case] = []  # the candidate passed these, which may be wins
         self._unchecked: list[Case] = []  # these count as lost, but may be flukes
+        self._first_loss: dict[str, Case] = {}  # by family
 
     def add(self, case: Case) -> None:
         after, control = self._score(case, self._candidate), case.partition is Partition.CONTROL
@@ -146,11 +155,26 @@ class _Duel:
         lost = before.passed and not pair.candidate.passed
         self._pairs[case.id] = pair.model_copy(update={"incumbent": before, "lost": lost})
         self._unpaired.remove(case)
-        self._unchecked += [case] * lost
+        if lost:
+            self._note_loss(case)
+
+    def _note_loss(self, case: Case) -> None:
+        """Two losses in one family confirm each other, whatever a check of the first one said."""
+        first = self._first_loss.setdefault(case.family, case)
+        if first is case:
+            self._unchecked.append(case)
+        else:
+            self._mark(first, lost=True)
+            self._unchecked = [each for each in self._unchecked if each is not first]
 
     def _check(self, case: Case) -> None:
-        self._pairs[case.id] = self._pairs[case.id].model_copy(update={"lost": self._loses_again(case)})
+        if self._flukes_left[case.partition] and not self._loses_again(case):
+            self._flukes_left[case.partition] -= 1
+            self._mark(case, lost=False)
         self._unchecked.remove(case)
+
+    def _mark(self, case: Case, lost: bool) -> None:
+        self._pairs[case.id] = self._pairs[case.id].model_copy(update={"lost": lost})
 
     def _loses_again(self, case: Case) -> bool:
         """Any change to a prompt flips a few replies, and one flip must not reject a harmless rule.

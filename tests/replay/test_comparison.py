@@ -102,6 +102,16 @@ def test_a_rule_that_fails_everything_is_rejected_however_little_the_incumbent_p
     assert run(agent(lambda guidance, case: not guidance and case.id == only)).disposition == "rejected"
 
 
+@pytest.mark.parametrize("target", [Kind.UNKNOWN_TOOL, Kind.BROKEN_CALL, Kind.TERMINAL_HANG])
+def test_one_drill_that_still_passes_does_not_excuse_the_rest_of_its_family(target, agent):
+    model = agent(lambda guidance, case: not guidance or not case.kinds or case.id.endswith(".1"))
+    admitted = [r for n in range(100) if (r := run(model, target, f"rule {n}")).disposition != "rejected"]
+    assert len(admitted) <= 10
+    for report in admitted:
+        failed = [BY_ID[pair.case].family for pair in report.pairs if not pair.candidate.passed]
+        assert len(failed) == len(set(failed)) <= 2
+
+
 def limited(model, calls, error=None):
     def ask(guidance, turns, ask=model.ask):
         if len(model.asked) >= calls:
