@@ -17,8 +17,9 @@ TALLIED = """SELECT coalesce(sum(
 _LIVE = "project IN (SELECT project FROM pools)"  # a migration's steps have no project here
 STEPS_COUNTED = f"SELECT coalesce(sum(count), 0) FROM daily_steps WHERE {_LIVE}"
 STEPS_KEPT = f"SELECT count(*) FROM steps WHERE {_LIVE}"
-SHORT_OF_STEPS = """SELECT count(*) FROM messages WHERE ending NOT IN ('outage', 'lost')
-    AND iterations != (SELECT count(*) FROM steps WHERE message = ref)"""
+# A message's outcome counts its steps, except the error of a host that cannot write files of its own.
+SHORT_OF_STEPS = f"""{KEPT} AND json_extract(outcome, '$[1]')
+    != (SELECT count(*) FROM steps WHERE message = ref AND kind IS NOT 'host_error')"""
 
 
 def chat(host: Inside, drift: bool = False) -> None:
