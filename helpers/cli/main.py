@@ -10,7 +10,6 @@ from typing import NoReturn
 from ..evidence.facts import error_class
 from ..reasons import Reason, Refusal
 from ..replay.model import Outage
-from ..store.database import unreadable
 from . import acting, custody, data, enrolment, health, inspection, migration
 from .subcommand import Subcommand, add_state_flags
 
@@ -56,5 +55,5 @@ def _refusal(error: Exception | KeyboardInterrupt) -> Refusal:
     if isinstance(error, OSError):
         return Refusal(Reason.FILE_UNUSABLE, f"{error.strerror}: {error.filename or 'while writing'}.")
     if isinstance(error, sqlite3.DatabaseError) and hasattr(error, "sqlite_errorname"):
-        return unreadable(error)
+        return Refusal(Reason.SAFE_STORE_UNREADABLE, f"SQLite reports {error.sqlite_errorname}. Run doctor.")
     return error if isinstance(error, Refusal) else Refusal(Reason.INTERNAL_ERROR, error_class(error))

@@ -30,7 +30,7 @@ def legacy_files(state: State) -> list[str]:
     """Their names, with any copies that were left beside them. Reads only headers."""
 
     def named_like(name: str) -> Iterator[Path]:
-        return state.folder.glob(f"{Path(name).stem}*")
+        return state.folder.glob(f"{Path(name).stem}*{Path(name).suffix}*")
 
     paths = [path for name in (RUNTIME, TRACES, *CACHES) for path in named_like(name)]
     for taken in filter(belongs_to_another, {state.folder / state.store_name, *named_like(STORE_NAME)}):

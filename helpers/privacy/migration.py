@@ -11,7 +11,7 @@ from ..authority.keys import ensure_keys
 from ..reasons import Reason, Refusal
 from ..settings import TraceCapture
 from ..store import ledger
-from ..store.database import check, connect, copy, open_writer, reading, scalar, writing
+from ..store.database import check, connect, copy, is_damaged, open_writer, reading, scalar, writing
 from ..store.files import replacing, sync, write_whole
 from ..store.manifest import MigrationReceipt, read_manifest, write_manifest
 from ..store.state import CUT_OVER, State
@@ -118,8 +118,8 @@ def _require_ready(state: State, run: Run) -> None:
     _require_manifest(state, run)
     if changed_files(state, run.files):
         raise Refusal(Reason.LEGACY_CHANGED)
-    if not _staged(state, run).exists():
-        raise Refusal(Reason.MIGRATION_PHASE, "Its staged facts are gone. Run migration-resume.")
+    if not _staged(state, run).exists() or is_damaged(_staged(state, run)):
+        raise Refusal(Reason.MIGRATION_PHASE, "Its staged facts are gone or damaged. Run migration-resume.")
     if run.key_seen != key_in_force(state):
         raise Refusal(Reason.MIGRATION_PHASE, f"{REKEYED} Run migration-resume.")
     try:

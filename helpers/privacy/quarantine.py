@@ -38,7 +38,12 @@ def _custody_key(state: State) -> Path:
 
 def seal_files(state: State, run: Run, names: list[str]) -> tuple[Entry, ...]:
     key, entries = secrets.token_bytes(KEY_BYTES), []
-    write_whole(_key_file(state, run), seal(ensure_key(_custody_key(state)), key, run.ref))
+    try:
+        custody = ensure_key(_custody_key(state))
+    except Refusal:
+        detail = f"migration/{_custody_key(state).name} is damaged. Put back a copy, or move it away."
+        raise Refusal(Reason.FILE_UNUSABLE, detail) from None
+    write_whole(_key_file(state, run), seal(custody, key, run.ref))
     with replacing(_ciphertext(state, run)) as draft, draft.open("wb") as sealed:
         for name in names:
             sha256, size = hashlib.sha256(), 0

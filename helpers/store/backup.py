@@ -6,19 +6,18 @@ import tempfile
 import time
 import zipfile
 import zlib
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
 from ..reasons import Reason, Refusal
 from .database import (
     APPLICATION_ID,
-    Database,
     check,
     connect,
     copy,
     format_of,
     is_damage,
+    is_damaged,
     open_writer,
     scalar,
     set_aside,
@@ -45,7 +44,7 @@ def back_up(state: State, output: Path) -> None:
         raise Refusal(Reason.FILE_UNUSABLE, "--output exists already.")
     if not state.store.exists():
         raise Refusal(Reason.SAFE_STORE_MISSING)
-    if (state.folder / VAULT).exists() and _is_damaged(lambda: connect(state.folder / VAULT, "rw")):
+    if is_damaged(state.folder / VAULT):
         raise Refusal(Reason.VAULT_UNAVAILABLE, f"It is damaged. Restore a backup, or move {VAULT} away.")
     with _scratch(state) as scratch:
         (taken := Path(scratch, STORE)).touch()
@@ -112,28 +111,23 @@ def _unpack(source: Path, folder: Path) -> None:
             upgrade(db)
     except (zipfile.BadZipFile, zlib.error, EOFError, sqlite3.DatabaseError):
         raise Refusal(Reason.FILE_UNUSABLE, "--input is not a backup, or is damaged.") from None
+    if is_damaged(folder / VAULT):
+        raise Refusal(Reason.FILE_UNUSABLE, f"Its {VAULT} is damaged. The rest can be restored without it.")
 
 
 def _keep_what_is_there(state: State) -> Path | None:
     """What is damaged is set aside, and all the rest goes into a backup, with or without a store."""
-    vault = state.folder / VAULT
-    if state.store.exists() and _is_damaged(lambda: open_writer(state)):
-        set_aside(state.store, state.folder)
-    if vault.exists() and _is_damaged(lambda: connect(vault, "rw")):
+    if is_damaged(vault := state.folder / VAULT):
         set_aside(vault, vault.parent)
     if not (state.store.exists() or vault.exists() or _key_files(state.folder)):
         return None
-    open_writer(state).close()
-    back_up(state, path := default_path(state, "before-restore"))
-    return path
-
-
-def _is_damaged(opener: Callable[[], Database]) -> bool:
     try:
-        with closing(opener()) as db:
+        with closing(open_writer(state)) as db:
             check(db)
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
             raise
-        return True
-    return False
+        set_aside(state.store, state.folder)
+        open_writer(state).close()
+    back_up(state, path := default_path(state, "before-restore"))
+    return path

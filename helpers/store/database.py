@@ -155,15 +155,8 @@ def reading(state: State) -> Iterator[Database]:
                 _require_whole(db, path)
             yield db
     except sqlite3.Error as error:
-        raise unreadable(error) from error
-
-
-def unreadable(error: sqlite3.Error) -> Refusal:
-    if is_damage(error):
-        detail = "It is damaged. Restore a backup, or start Agent Zero, which sets it aside."
-    else:
-        detail = f"SQLite reports {getattr(error, 'sqlite_errorname', 'an error')}."
-    return Refusal(Reason.SAFE_STORE_UNREADABLE, detail)
+        advice = "It is damaged. Restore a backup, or start Agent Zero, which sets it aside."
+        raise Refusal(Reason.SAFE_STORE_UNREADABLE, advice if is_damage(error) else "") from error
 
 
 @contextmanager
@@ -193,6 +186,22 @@ def _require_whole(db: Database, path: Path) -> None:
 def is_damage(error: Exception) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def is_damaged(path: Path) -> bool:
+    """False if there is no such file. It first recovers a journal that a crash left."""
+    if not path.exists():
+        return False
+    try:
+        with closing(connect(path, "rw")) as db:
+            db.execute("BEGIN")
+            check(db)
+            _require_whole(db, path)
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise
+        return True
+    return False
 
 
 def set_aside(path: Path, folder: Path) -> None:

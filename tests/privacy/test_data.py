@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sqlite3
 import zipfile
 from contextlib import closing
@@ -89,7 +90,7 @@ def test_a_truncated_store_is_damage_and_a_restore_sets_it_aside(state, cli, kep
     with pytest.raises(sqlite3.DatabaseError) as caught, closing(open_writer(state)) as db:
         database.check(db)
     assert is_damage(caught.value)
-    assert "damaged" in cli("backup", fails="safe_store_unreadable")["message"]
+    cli("backup", fails="safe_store_unreadable")
     cli("restore", "--input", backup)
     assert [path.read_bytes() for path in state.folder.glob("*.damaged")] == [left]
     assert notes(state) == {"kept": 1}
@@ -117,16 +118,15 @@ def test_a_restore_keeps_the_vault_that_it_replaces_even_with_no_store(state, cl
         assert vault.get(Profile, "later", "owner") == NULL
 
 
-def test_a_damaged_vault_is_named_and_a_restore_sets_only_it_aside(state, cli):
+@pytest.mark.parametrize("kept", [5000, -1])
+def test_a_damaged_vault_is_named_and_a_restore_sets_only_it_aside(state, cli, kept):
     note(state, "kept")
     put(state, "item")
     backup = cli("backup")["file"]
-    os.truncate(state.folder / VAULT, 5000)
+    (vault := state.folder / VAULT).write_bytes(left := vault.read_bytes()[:kept])
     assert VAULT in cli("backup", fails="fixture_ledger_unavailable")["message"]
     assert cli("restore", "--input", backup)["replaced_kept_in"]
-    assert [(path.parent.name, path.stat().st_size) for path in state.folder.rglob("*.damaged")] == [
-        ("vault", 5000)
-    ]
+    assert [path.read_bytes() for path in state.folder.rglob("*.damaged")] == [left]
     with open_vault(state) as vault:
         assert (vault.get(Profile, "item", "owner"), notes(state)) == (NULL, {"kept": 1})
 
@@ -178,8 +178,10 @@ def test_a_bad_backup_changes_nothing(state, cli, tmp_path):
         with zipfile.ZipFile(tmp_path / name, "w") as archive:
             for member in members.items():
                 archive.writestr(*member)
+    with zipfile.ZipFile(shutil.copy(good, tmp_path / "vault.zip"), "a") as archive:
+        archive.writestr(VAULT, "Not a database. " * 100)
     before = state.store.read_bytes()
-    for name in ("cut.zip", "other.zip", "empty.zip", "absent.zip"):
+    for name in ("cut.zip", "vault.zip", "other.zip", "empty.zip", "absent.zip"):
         cli("restore", "--input", tmp_path / name, fails="file_unusable")
     assert state.store.read_bytes() == before
 

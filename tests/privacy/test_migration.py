@@ -102,8 +102,10 @@ def test_renamed_copies_are_quarantined_unread_and_a_copy_of_our_store_stays(sta
     before = contents(state.folder)
     open_writer(state).close()
     ours = shutil.copy(state.store, state.folder / "dspy_rlm_v3 copy.sqlite")
+    (notes := state.folder / "traces-before-migration.zip").touch()
     cli("migration-start")
     cli(*CUTOVER)
+    assert notes.exists()
     assert (counted(state), list(state.folder.glob("dspy_rlm*"))) == (16, [ours])
     cli("quarantine-export", "--output", tmp_path / "out")
     assert contents(tmp_path / "out") == before
@@ -150,8 +152,22 @@ def test_a_lost_custody_key_is_named_and_a_resume_seals_the_files_anew(state, cl
     exported = cli("quarantine-export", "--output", tmp_path / "out", fails="quarantine_damaged")
     assert key.name in exported["message"]
     assert "migration-resume" in cli(*CUTOVER, fails="quarantine_damaged")["message"]
+    key.touch()
+    assert key.name in cli("migration-resume", fails="file_unusable")["message"]
+    key.unlink()
     cli("migration-resume")
     assert cli(*CUTOVER)["state"] == "completed"
+
+
+def test_damaged_staged_facts_are_read_again(state, cli):
+    original.write_runtime(state.folder, 20)
+    cli("migration-start")
+    (staged,) = state.folder.rglob("staged.sqlite")
+    staged.write_bytes(staged.read_bytes()[:5000])
+    assert "migration-resume" in cli(*CUTOVER, fails="migration_phase_conflict")["message"]
+    cli("migration-resume")
+    cli(*CUTOVER)
+    assert counted(state) == 16
 
 
 def test_a_truncated_v3_store_is_still_recognised(state):
