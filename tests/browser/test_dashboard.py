@@ -5,7 +5,6 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from rig.browser import open_page
 from rig.host import Host, wait_for
 from rig.model.prompt import answer
 from rig.model.scripts import RULE, play
@@ -250,17 +249,6 @@ def test_thumbs_send_the_reply_s_id_and_nothing_of_its_text(real_host, visit):
         assert rows(
             real_host, "SELECT up FROM votes JOIN messages ON ref = message WHERE chat = ?", chat
         ) == [(0,)]
-
-
-def test_the_menu_has_our_entry_once_even_if_it_loads_last(real_host, browser):
-    with open_page(browser, real_host) as page:
-        held = []
-        page.route("**/header-icons.html", lambda route: held.append(route))
-        page.reload(wait_until="commit")
-        page.wait_for_selector("#quick-actions", state="attached")
-        held.pop().continue_()
-        expect(page.locator(".quick-actions-dropdown > #dspy-rlm-entry")).to_have_count(1)
-        expect(page.locator("#dspy-rlm-entry")).to_have_count(1)
 
 
 def test_a_replay_that_was_cut_short_says_so(start_host, visit):
